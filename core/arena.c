@@ -1,0 +1,186 @@
+#include "core/arena.h"
+
+#include <string.h>
+
+#include "core/error.h"
+#include "core/integer.h"
+
+// AddressSanitizer sees only the slab, so the arena tells it where the blocks are.
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { RED_ZONE_BYTES = VLX_ALIGNMENT };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, bytes) ((void)(memory), (void)(bytes))
+#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes) ((void)(memory), (void)(bytes))
+enum { RED_ZONE_BYTES = 0 };
+#endif
+
+// Far above any real block, and far enough below SIZE_MAX that sums of offsets cannot wrap.
+#define MAX_BLOCK_BYTES (SIZE_MAX >> 12)
+
+static void start(vlx_arena *arena) {
+  memset(arena, 0, sizeof *arena);
+  arena->blocks = arena->first_blocks;
+  arena->block_capacity = VLX_LENGTH(arena->first_blocks);
+}
+
+static void set_slab(vlx_arena *arena, char *slab, size_t bytes) {
+  ASAN_UNPOISON_MEMORY_REGION(arena->slab, arena->slab_bytes);
+  if (!arena->borrowed) vlx_release(&arena->allocator, arena->slab);
+  arena->slab = slab;
+  arena->slab_bytes = bytes;
+  ASAN_POISON_MEMORY_REGION(slab, bytes);
+}
+
+static bool reserve_blocks(vlx_arena *arena, size_t capacity) {
+  vlx_arena_block *blocks = vlx_allocate(&arena->allocator, capacity * sizeof *blocks);
+  if (!blocks) return false;
+  memcpy(blocks, arena->blocks, arena->block_count * sizeof *blocks);
+  if (arena->blocks != arena->first_blocks) vlx_release(&arena->allocator, arena->blocks);
+  arena->blocks = blocks;
+  arena->block_capacity = capacity;
+  return true;
+}
+
+vlx_status vlx_arena_init(vlx_arena *arena, const vlx_allocator *allocator,
+                          const vlx_arena_options *options) {
+  start(arena);
+  arena->allocator = *allocator;
+  if (!options) return VLX_OK;
+  arena->fixed = options->fixed;
+  if (options->reserve_bytes == 0) return VLX_OK;
+  // A caller who reserves expects no allocation later, and that includes the list of blocks.
+  enum { RESERVED_BLOCKS = 4096 };
+  char *slab = vlx_allocate(allocator, options->reserve_bytes);
+  if (!slab || !reserve_blocks(arena, RESERVED_BLOCKS)) {
+    vlx_release(allocator, slab);
+    return VLX_ERROR_MEMORY;
+  }
+  set_slab(arena, slab, options->reserve_bytes);
+  return VLX_OK;
+}
+
+void vlx_arena_borrow(vlx_arena *arena, const vlx_workspace *workspace) {
+  start(arena);
+  arena->fixed = arena->borrowed = true;
+  const size_t skipped = -(uintptr_t)workspace->memory % VLX_ALIGNMENT;
+  if (workspace->bytes < skipped) return;
+  set_slab(arena, (char *)workspace->memory + skipped, workspace->bytes - skipped);
+}
+
+static void free_block(vlx_arena *arena, const vlx_arena_block *block) {
+  if (block->spilled) {
+    vlx_release(&arena->allocator, block->memory);
+  } else {
+    ASAN_POISON_MEMORY_REGION(block->memory, block->bytes);
+  }
+}
+
+static void free_all_blocks(vlx_arena *arena) {
+  vlx_arena_close(arena, (vlx_scope){0}, VLX_ERROR_MEMORY);
+}
+
+void vlx_arena_destroy(vlx_arena *arena) {
+  free_all_blocks(arena);
+  set_slab(arena, NULL, 0);
+  vlx_release(&arena->allocator, arena->next_slab);
+  if (arena->blocks != arena->first_blocks) vlx_release(&arena->allocator, arena->blocks);
+}
+
+size_t vlx_arena_footprint(size_t bytes) {
+  return (VLX_MAX(bytes, 1) + VLX_ALIGNMENT - 1) / VLX_ALIGNMENT * VLX_ALIGNMENT + RED_ZONE_BYTES;
+}
+
+static vlx_status place(vlx_arena *arena, size_t bytes, bool kept, void **memory) {
+  if (arena->block_count == arena->block_capacity) {
+    if (arena->borrowed) return VLX_FAIL(VLX_ERROR_CAPACITY, "too many blocks in a workspace");
+    if (!reserve_blocks(arena, 8 * arena->block_capacity)) return VLX_ERROR_MEMORY;
+  }
+  vlx_arena_block block = {.bytes = vlx_arena_footprint(bytes), .kept = kept};
+  size_t at = 0;
+  for (; at < arena->block_count && block.offset + block.bytes > arena->blocks[at].offset; at++) {
+    block.offset = arena->blocks[at].offset + arena->blocks[at].bytes;
+  }
+  const size_t end = block.offset + block.bytes;
+  block.spilled = end > arena->slab_bytes;
+  if (block.spilled && arena->fixed) {
+    return VLX_FAIL(VLX_ERROR_CAPACITY, "the %s holds %zu bytes, and at least %zu are needed",
+                    arena->borrowed ? "workspace" : "fixed arena", arena->slab_bytes, end);
+  }
+  block.memory =
+      block.spilled ? vlx_allocate(&arena->allocator, bytes) : arena->slab + block.offset;
+  if (!block.memory) return VLX_ERROR_MEMORY;
+  ASAN_UNPOISON_MEMORY_REGION(block.memory, bytes);
+  block.serial = arena->next_serial++;
+  memmove(&arena->blocks[at + 1], &arena->blocks[at], (arena->block_count++ - at) * sizeof block);
+  arena->blocks[at] = block;
+  arena->high_water = VLX_MAX(arena->high_water, end);
+  *memory = block.memory;
+  return VLX_OK;
+}
+
+void *vlx_arena_take(vlx_arena *arena, size_t count, size_t item_bytes, bool kept) {
+  if (arena->status != VLX_OK) return NULL;
+  void *memory = NULL;
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > MAX_BLOCK_BYTES) {
+    arena->status = VLX_FAIL(VLX_ERROR_MEMORY, "out of memory: %zu items of %zu bytes are too many",
+                             count, item_bytes);
+  } else {
+    arena->status = place(arena, bytes, kept, &memory);
+  }
+  return memory;
+}
+
+void vlx_arena_give(vlx_arena *arena, const void *memory) {
+  for (size_t at = 0; at < arena->block_count; at++) {
+    vlx_arena_block *block = &arena->blocks[at];
+    if (block->memory != memory) continue;
+    free_block(arena, block);
+    memmove(block, block + 1, (--arena->block_count - at) * sizeof *block);
+    return;
+  }
+}
+
+vlx_scope vlx_arena_open(const vlx_arena *arena) { return (vlx_scope){arena->next_serial}; }
+
+vlx_status vlx_arena_close(vlx_arena *arena, vlx_scope scope, vlx_status status) {
+  size_t remaining = 0;
+  for (size_t at = 0; at < arena->block_count; at++) {
+    const vlx_arena_block *block = &arena->blocks[at];
+    if (block->serial < scope.first_serial || (block->kept && status == VLX_OK)) {
+      arena->blocks[remaining++] = *block;
+    } else {
+      free_block(arena, block);
+    }
+  }
+  arena->block_count = remaining;
+  arena->status = VLX_OK;
+  return status;
+}
+
+void vlx_arena_settle(vlx_arena *arena) {
+  if (arena->high_water <= vlx_arena_measure(arena).capacity_bytes) return;
+  // The headroom spares a stream of similar frames from growing at each new record.
+  const size_t bytes = arena->high_water + arena->high_water / 8;
+  char *slab = arena->allocator.allocate(arena->allocator.user, bytes);
+  if (!slab) return;  // This frame has succeeded; the next one spills again.
+  vlx_release(&arena->allocator, arena->next_slab);
+  arena->next_slab = slab;
+  arena->next_slab_bytes = bytes;
+}
+
+void vlx_arena_reset(vlx_arena *arena) {
+  free_all_blocks(arena);
+  vlx_arena_settle(arena);
+  if (!arena->next_slab) return;
+  set_slab(arena, arena->next_slab, arena->next_slab_bytes);
+  arena->next_slab = NULL;
+}
+
+vlx_arena_usage vlx_arena_measure(const vlx_arena *arena) {
+  return (vlx_arena_usage){
+      .capacity_bytes = arena->next_slab ? arena->next_slab_bytes : arena->slab_bytes,
+      .high_water_bytes = arena->high_water,
+  };
+}

@@ -1,0 +1,75 @@
+// Describes a network as a graph of layers. docs/model-format.md gives the same graph in JSON.
+//
+// The first mistake sticks: later calls do nothing, and vlx_model_create() reports it. So a network
+// needs one check, at its end. A layer's `name` is its PyTorch module path, such as
+// "block1.0.conv1".
+#ifndef VOXLACE_BUILDER_H
+#define VOXLACE_BUILDER_H
+
+#include "voxlace/conv.h"
+#include "voxlace/voxelize.h"
+
+#define VLX_MAX_LAYERS 16384
+
+// For one thread at a time. Copies all that its arguments point to.
+typedef struct vlx_builder vlx_builder;
+
+// What a layer makes: a sparse tensor, a dense 2D tensor, or boxes. Zero is no value.
+typedef struct vlx_value {
+  int32_t id;
+} vlx_value;
+
+// `layout` is that of the sparse layers' weights. MinkowskiEngine's also puts a batch norm's
+// tensors under ".bn".
+VLX_API vlx_status vlx_builder_create(const vlx_context *context, vlx_layout layout,
+                                      vlx_builder **builder);
+VLX_API void vlx_builder_destroy(vlx_builder *builder);
+
+// Reads a JSON description. Where that offers several lists of point fields, `fields` picks the one
+// of that length; otherwise, and with 0, the first is taken.
+VLX_API vlx_status vlx_builder_load(const vlx_context *context, const char *path, int32_t fields,
+                                    vlx_builder **builder);
+
+// Puts "name." before the names of the layers added until the matching leave. Formats like printf.
+VLX_API __attribute__((format(printf, 2, 3))) void vlx_builder_enter(vlx_builder *builder,
+                                                                     const char *format, ...);
+VLX_API void vlx_builder_leave(vlx_builder *builder);
+
+// The channels of a value; 0 after a mistake.
+VLX_API int32_t vlx_builder_channels(const vlx_builder *builder, vlx_value value);
+
+typedef struct vlx_input {
+  const char *fields[VLX_MAX_FIELDS];  // The names of a point's fields, position first.
+  vlx_voxelizer voxelizer;
+  // One per channel, computed from the reduced fields: a field's name, or "hypot(a, b)".
+  // Default: the fields.
+  const char *features[VLX_MAX_FIELDS];
+  vlx_axes spatial_shape;  // In coordinate order. Default: the grid of a bounded voxelizer.
+} vlx_input;
+
+// The first layer of every network.
+VLX_API vlx_value vlx_layer_input(vlx_builder *builder, const vlx_input *input);
+
+typedef struct vlx_conv_layer {
+  const char *name;
+  int32_t channels;
+  vlx_region region;
+  bool bias;
+} vlx_conv_layer;
+
+// On a dense tensor this is PyTorch's Conv2d or ConvTranspose2d, whatever the rule and layout.
+// A batch norm, an addition and an activation that follow, in that order, run inside its last pass.
+VLX_API vlx_value vlx_layer_conv(vlx_builder *builder, vlx_value in, const vlx_conv_layer *layer);
+VLX_API vlx_value vlx_layer_batch_norm(vlx_builder *builder, vlx_value in, const char *name,
+                                       double eps);
+VLX_API vlx_value vlx_layer_activation(vlx_builder *builder, vlx_value in,
+                                       vlx_activation activation);
+// `a` and `b` lie on the same coordinates.
+VLX_API vlx_value vlx_layer_add(vlx_builder *builder, vlx_value a, vlx_value b);
+// Joins the channels of tensors on the same coordinates, or lists of boxes end to end.
+VLX_API vlx_value vlx_layer_concat(vlx_builder *builder, const vlx_value *values, int32_t count);
+
+// Makes a value part of the result. A network has at least one output, and at most one of boxes.
+VLX_API void vlx_builder_output(vlx_builder *builder, const char *name, vlx_value value);
+
+#endif

@@ -1,0 +1,15 @@
+// The whole public interface.
+#ifndef VOXLACE_VOXLACE_H
+#define VOXLACE_VOXLACE_H
+
+#include "voxlace/base.h"
+#include "voxlace/builder.h"
+#include "voxlace/context.h"
+#include "voxlace/conv.h"
+#include "voxlace/coords.h"
+#include "voxlace/io.h"
+#include "voxlace/kernel_map.h"
+#include "voxlace/model.h"
+#include "voxlace/voxelize.h"
+
+#endif
