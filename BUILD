@@ -40,6 +40,7 @@ cc_library(
     name = "voxlace",
     deps = [
         ":engine",
+        "//io",
     ],
 )
 

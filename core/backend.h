@@ -37,6 +37,7 @@ struct vlx_backend {
   const struct vlx_kernel_map_ops *kernel_maps;
   const struct vlx_voxelize_ops *voxelize;
   const struct vlx_feature_ops *features;
+  const struct vlx_box_ops *boxes;
 };
 
 // Gives the host a count, waiting for the device if only that knows it.

@@ -6,5 +6,6 @@ vlx_c_library(
     visibility = ["//:__pkg__"],
     deps = [
         "//core",
+        "//detection",
     ],
 )

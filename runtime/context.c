@@ -7,6 +7,7 @@
 #include "core/integer.h"
 #include "core/isa.h"
 #include "core/parallel.h"
+#include "detection/cpu.h"
 
 static vlx_status cpu_copy(const vlx_queue *queue, void *to, const void *from, size_t bytes) {
   (void)queue;
@@ -23,6 +24,7 @@ static const vlx_backend cpu_backend = {
     .name = "cpu",
     .copy = cpu_copy,
     .wait = cpu_wait,
+    .boxes = &vlx_cpu_box_ops,
 };
 
 static vlx_status check_options(const vlx_context_options *options) {

@@ -44,8 +44,12 @@ typedef struct vlx_output {
   int32_t rows;
   int32_t dims;
   int32_t channels;
-  const int32_t *coords;  // [rows, 1 + dims]
-  const float *features;  // [rows, channels]
+  // Input cells per cell of this tensor, by axis. Under MinkowskiEngine's rule `coords` are
+  // multiples of it; under spconv's, and in a dense tensor, they count this tensor's own cells.
+  int32_t tensor_stride[VLX_MAX_DIMS];
+  int32_t coord_step[VLX_MAX_DIMS];  // So this is `tensor_stride`, or 1.
+  const int32_t *coords;             // [rows, 1 + dims]
+  const float *features;             // [rows, channels]
 } vlx_output;
 
 // Ordered by scan, then by descending score.

@@ -3,6 +3,7 @@
 #define VOXLACE_VOXLACE_H
 
 #include "voxlace/base.h"
+#include "voxlace/boxes.h"
 #include "voxlace/builder.h"
 #include "voxlace/context.h"
 #include "voxlace/conv.h"

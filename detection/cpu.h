@@ -1,0 +1,8 @@
+#ifndef VOXLACE_DETECTION_CPU_H
+#define VOXLACE_DETECTION_CPU_H
+
+#include "core/backend/boxes.h"
+
+extern const vlx_box_ops vlx_cpu_box_ops;
+
+#endif

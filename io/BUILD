@@ -1,0 +1,9 @@
+load("//bazel:defs.bzl", "vlx_c_library")
+
+vlx_c_library(
+    name = "io",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//:above_io"],
+    deps = ["//core"],
+)
