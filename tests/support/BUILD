@@ -1,0 +1,63 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load(":defs.bzl", "vlx_test_library")
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+# What a suite depends on: the harness, on the CPU. Needs only //:engine, so it runs on Arm.
+vlx_test_library(
+    name = "support",
+    srcs = ["cpu_backend.cc"],
+    deps = [":harness"],
+)
+
+# Leaves backend.h undefined: link case files with another definition to test another back end.
+vlx_test_library(
+    name = "harness",
+    srcs = [
+        "allocator.cc",
+        "compare.cc",
+        "executor.cc",
+        "harness.cc",
+    ],
+    hdrs = [
+        "allocator.h",
+        "backend.h",
+        "compare.h",
+        "device_array.h",
+        "executor.h",
+        "handles.h",
+        "harness.h",
+    ],
+    deps = [
+        ":inputs",
+        "//:engine",
+    ],
+)
+
+# Needs jansson: tag its dependents "no_arm".
+vlx_test_library(
+    name = "golden",
+    srcs = ["golden.cc"],
+    hdrs = ["golden.h"],
+    deps = [
+        ":harness",
+        "//:voxlace",
+        "//third_party/jansson",
+    ],
+)
+
+# Seeded and shared inputs, for benchmarks too.
+cc_library(
+    name = "inputs",
+    srcs = ["environment.cc"],
+    hdrs = [
+        "environment.h",
+        "random.h",
+    ],
+    data = ["BUILD"],  # Its real path leads to ../shared.
+    linkstatic = True,
+    visibility = [
+        "//bench:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+)
