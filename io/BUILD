@@ -5,5 +5,8 @@ vlx_c_library(
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
     visibility = ["//:above_io"],
-    deps = ["//core"],
+    deps = [
+        "//core",
+        "//third_party/jansson",
+    ],
 )

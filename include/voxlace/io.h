@@ -5,6 +5,10 @@
 #include "voxlace/voxelize.h"
 
 #define VLX_MAX_RANK 12
+#define VLX_MAX_HEADER_BYTES (16 << 20)  // Of a safetensors file.
+
+// The type of a file's tensor that has no vlx_dtype, such as an 8-bit float. Its size is 0.
+#define VLX_OTHER_DTYPE ((vlx_dtype)15)
 
 // A row-major tensor.
 typedef struct vlx_tensor {
@@ -15,11 +19,13 @@ typedef struct vlx_tensor {
   const void *data;  // NULL for a tensor in a file: see vlx_tensor_file_read().
 } vlx_tensor;
 
+// Negative if the shape is invalid, or its product leaves int64.
 VLX_API int64_t vlx_tensor_elements(const vlx_tensor *tensor);
 
 // An open safetensors file. Only its header is in memory. Immutable, so threads may share one.
 typedef struct vlx_tensor_file vlx_tensor_file;
 
+// Checks the whole header against the size of the file. A BOOL tensor has the type VLX_U8.
 VLX_API vlx_status vlx_tensor_file_open(const vlx_context *context, const char *path,
                                         vlx_tensor_file **file);
 VLX_API void vlx_tensor_file_close(vlx_tensor_file *file);
@@ -41,6 +47,10 @@ typedef struct vlx_metadata {
 } vlx_metadata;
 
 // Writes a temporary file and renames it, so a failure leaves an older file at `path` as it was.
+// A link to a file is followed; a device or a pipe is written in place.
+VLX_API vlx_status vlx_file_write(const char *path, const void *data, size_t bytes);
+
+// Writes a safetensors file in the same way. Names are distinct, and all text is UTF-8.
 VLX_API vlx_status vlx_tensor_file_write(const char *path, const vlx_tensor *tensors,
                                          int32_t tensor_count, const vlx_metadata *metadata,
                                          int32_t metadata_count);
