@@ -1,0 +1,16 @@
+load("//bazel:defs.bzl", "vlx_test")
+load("//tests/support:defs.bzl", "vlx_test_library")
+
+vlx_test_library(
+    name = "cases",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        "//:voxlace",
+        "//tests/support",
+    ],
+)
+
+vlx_test(
+    name = "io_test",
+    deps = [":cases"],
+)
