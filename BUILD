@@ -32,7 +32,11 @@ cc_library(
     name = "engine",
     deps = [
         ":public_headers",
+        "//conv",
+        "//coords",
+        "//kernelmap",
         "//runtime",
+        "//voxelize",
     ],
 )
 

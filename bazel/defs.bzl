@@ -15,6 +15,7 @@ C_FLAGS = COMMON_FLAGS + [
     "-Wpedantic",
     "-Wvla",
     "-fno-math-errno",
+    "-fno-trapping-math",
     "-fvisibility=hidden",
 ] + select({
     "//bazel:sanitized": [],

@@ -33,6 +33,9 @@ struct vlx_backend {
   // Between the host and the device, in either direction, in stream order.
   vlx_status (*copy)(const vlx_queue *queue, void *to, const void *from, size_t bytes);
   vlx_status (*wait)(const vlx_queue *queue);
+  // Copies host memory to a block of the device's that outlives frames, such as a layer's scales.
+  vlx_status (*upload)(const vlx_context *context, const void *from, size_t bytes, void **block);
+  void (*release)(const vlx_context *context, void *block);  // Accepts NULL.
   const struct vlx_coords_ops *coords;
   const struct vlx_kernel_map_ops *kernel_maps;
   const struct vlx_voxelize_ops *voxelize;

@@ -1,31 +1,11 @@
 // Makes a context, and gives it its back end.
 #include "core/context.h"
 
-#include <string.h>
-
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/isa.h"
 #include "core/parallel.h"
-#include "detection/cpu.h"
-
-static vlx_status cpu_copy(const vlx_queue *queue, void *to, const void *from, size_t bytes) {
-  (void)queue;
-  if (bytes > 0) memcpy(to, from, bytes);
-  return VLX_OK;
-}
-
-static vlx_status cpu_wait(const vlx_queue *queue) {
-  (void)queue;
-  return VLX_OK;
-}
-
-static const vlx_backend cpu_backend = {
-    .name = "cpu",
-    .copy = cpu_copy,
-    .wait = cpu_wait,
-    .boxes = &vlx_cpu_box_ops,
-};
+#include "runtime/cpu.h"
 
 static vlx_status check_options(const vlx_context_options *options) {
   VLX_REQUIRE(options->threads >= 0 && options->threads <= VLX_MAX_THREADS,
@@ -55,7 +35,7 @@ vlx_status vlx_context_create(const vlx_context_options *options, vlx_context **
   self->isa = given.isa == VLX_ISA_AUTO ? vlx_isa_best() : given.isa;
   self->allocator = allocator;
   self->executor = given.executor.run ? given.executor : vlx_openmp_executor();
-  self->backend = cpu_backend;
+  self->backend = vlx_cpu_backend;
   const vlx_status status = vlx_arena_init(&self->arena, &allocator, &given.arena);
   if (status == VLX_OK) {
     *context = self;

@@ -1,0 +1,36 @@
+load("//bazel:defs.bzl", "vlx_c_library", "vlx_isa_library")
+
+vlx_c_library(
+    name = "conv",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//:above_conv"],
+    deps = [
+        "//core",
+        "//kernelmap",
+    ],
+)
+
+vlx_c_library(
+    name = "cpu",
+    srcs = glob(
+        ["cpu/*.c"],
+        exclude = ["cpu/microkernel.c"],
+    ),
+    hdrs = glob(["cpu/*.h"]),
+    visibility = ["//:above_conv"],
+    deps = [
+        ":microkernel",
+        "//core",
+        "//kernelmap:cpu",
+    ],
+)
+
+vlx_isa_library(
+    name = "microkernel",
+    srcs = [
+        "cpu/microkernel.c",
+        "cpu/microkernel.h",
+    ],
+    deps = ["//core"],
+)

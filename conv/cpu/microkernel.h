@@ -1,0 +1,55 @@
+// The contract of the microkernels.
+//
+// Output channels are cut into panels of whole vectors. A thread holds the sums of one tile of
+// output rows and one panel. For each tap, accumulate() takes a few pairs at a time: it loads their
+// sums into registers, broadcasts each input channel straight from the input rows against the
+// packed weights, and stores the sums back. Nothing is gathered, and no absent pair is computed.
+// One lane of one register carries an output value's whole chain, so vector width, panel width and
+// tile size cannot change it.
+#ifndef VOXLACE_CONV_CPU_MICROKERNEL_H
+#define VOXLACE_CONV_CPU_MICROKERNEL_H
+
+#include "core/backend/features.h"
+#include "core/isa.h"
+
+#define VLX_MAX_PANEL_VECTORS 6
+
+// For i in [0, count): sums[out_rows[i] - first_row] += in[in_rows[i]] * weights.
+typedef struct vlx_tap_work {
+  const float *in;
+  int64_t in_pitch;
+  int32_t in_channels;
+  int32_t count;
+  const int32_t *in_rows;
+  const int32_t *out_rows;  // Distinct.
+  int32_t first_row;
+  float *sums;                // [tile rows][panel width]
+  const float *weights;       // [in_channels][panel width]
+  const float *next_weights;  // As many again, to fetch into the cache meanwhile.
+} vlx_tap_work;
+
+// Applies an epilogue to `channels` columns of the rows [begin, end).
+typedef struct vlx_finish_work {
+  int64_t begin;
+  int64_t end;
+  int32_t first_channel;
+  int32_t channels;
+  const vlx_epilogue *epilogue;
+  const vlx_rows *out;
+} vlx_finish_work;
+
+typedef struct vlx_microkernels {
+  int32_t lanes;
+  int32_t best_vectors;    // The widest of the panels into which many channels are cut.
+  int32_t widest_vectors;  // Up to this many vectors make one panel.
+  void (*accumulate[VLX_MAX_PANEL_VECTORS])(const vlx_tap_work *work);  // By vectors - 1.
+  // Reads a tile's sums, and sets them to zero for the next tile.
+  void (*finish)(const vlx_finish_work *work, float *sums);
+  void (*transform)(const vlx_finish_work *work, const vlx_rows *in);
+  // Runs independent fused multiply-adds, and returns how many operations that was.
+  double (*spin)(int64_t turns);
+} vlx_microkernels;
+
+VLX_ISA_DECLARE(vlx_microkernels, vlx_microkernels);
+
+#endif

@@ -1,0 +1,61 @@
+// The smaller primitives, and the table.
+#include "conv/cpu/ops.h"
+
+#include "conv/cpu/microkernel.h"
+#include "core/clock.h"
+#include "core/context.h"
+#include "core/integer.h"
+#include "core/parallel.h"
+
+enum { GRAIN_FLOATS = 1 << 14 };
+
+typedef struct transforming {
+  const vlx_microkernels *kernels;
+  const vlx_rows *in;
+  const vlx_epilogue *epilogue;
+  const vlx_rows *out;
+} transforming;
+
+static void transform_some(void *job, vlx_range range) {
+  const transforming *self = job;
+  const vlx_finish_work work = {range.begin,         range.end,      0,
+                                self->out->channels, self->epilogue, self->out};
+  self->kernels->transform(&work, self->in);
+}
+
+static vlx_status transform(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
+                            const vlx_epilogue *epilogue, const vlx_rows *out) {
+  transforming job = {VLX_ISA_SELECT(vlx_microkernels, queue->context->isa), in, epilogue, out};
+  vlx_parallel_for(queue->context, rows.capacity, vlx_ceil_div(GRAIN_FLOATS, out->channels),
+                   transform_some, &job);
+  return VLX_OK;
+}
+
+enum { SPIN_TURNS = 1 << 13, SPINS_PER_THREAD = 128 };
+
+static void spin(void *job, vlx_range range) {
+  (void)range;
+  (*(const vlx_microkernels *const *)job)->spin(SPIN_TURNS);
+}
+
+static vlx_status measure_peak(const vlx_context *context, double *gflops) {
+  const vlx_microkernels *kernels = VLX_ISA_SELECT(vlx_microkernels, context->isa);
+  const int64_t spins = (int64_t)SPINS_PER_THREAD * context->threads;
+  const double operations = kernels->spin(1) * SPIN_TURNS * (double)spins;
+  double best = 0;
+  const double end = vlx_seconds() + 0.2;
+  for (double start = vlx_seconds(); start < end || best == 0; start = vlx_seconds()) {
+    vlx_parallel_for(context, spins, 1, spin, &kernels);
+    const double rate = operations / (vlx_seconds() - start);
+    best = VLX_MAX(best, rate);
+  }
+  *gflops = best * 1e-9;
+  return VLX_OK;
+}
+
+const vlx_feature_ops vlx_cpu_feature_ops = {
+    .pack = vlx_cpu_pack,
+    .convolve = vlx_cpu_convolve,
+    .transform = transform,
+    .measure_peak = measure_peak,
+};

@@ -1,0 +1,12 @@
+#ifndef VOXLACE_CONV_CPU_OPS_H
+#define VOXLACE_CONV_CPU_OPS_H
+
+#include "core/backend/features.h"
+
+extern const vlx_feature_ops vlx_cpu_feature_ops;
+
+vlx_status vlx_cpu_pack(const vlx_context *context, const vlx_weight_view *weights, void **packed);
+vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, const void *packed,
+                            const vlx_rows *in, const vlx_epilogue *epilogue, const vlx_rows *out);
+
+#endif

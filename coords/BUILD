@@ -1,0 +1,35 @@
+load("//bazel:defs.bzl", "vlx_c_library", "vlx_isa_library")
+
+vlx_c_library(
+    name = "coords",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//:above_coords"],
+    deps = [
+        "//core",
+        "//third_party/uthash",
+    ],
+)
+
+vlx_c_library(
+    name = "cpu",
+    srcs = glob(
+        ["cpu/*.c"],
+        exclude = ["cpu/loops.c"],
+    ),
+    hdrs = glob(["cpu/*.h"]),
+    visibility = ["//:above_coords"],
+    deps = [
+        ":loops",
+        "//core",
+    ],
+)
+
+vlx_isa_library(
+    name = "loops",
+    srcs = [
+        "cpu/loops.c",
+        "cpu/loops.h",
+    ],
+    deps = ["//core"],
+)

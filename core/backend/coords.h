@@ -1,0 +1,53 @@
+// The primitives for sets of coordinates.
+#ifndef VOXLACE_CORE_BACKEND_COORDS_H
+#define VOXLACE_CORE_BACKEND_COORDS_H
+
+#include "core/backend.h"
+
+#define VLX_MAX_COLUMNS (1 + VLX_MAX_DIMS)
+
+// Distinct coordinates in ascending order, on every back end. Kernel maps, and features inside a
+// network, use this order.
+typedef struct vlx_coord_set {
+  int32_t dims;
+  int32_t unit[VLX_MAX_DIMS];  // A coordinate is its cell times this.
+  vlx_count rows;
+  const int32_t *cells;        // [1 + dims][rows.capacity]: the batch indices, then each axis.
+  const int32_t *caller_rows;  // [rows]: the number by which callers know a row; NULL if the same.
+  const void *state;           // The back end's own.
+} vlx_coord_set;
+
+// A derived cell is (cell * multiplier + offset) / divisor.
+typedef struct vlx_axis_step {
+  int64_t multiplier;
+  int64_t divisor;
+  int32_t limit;  // Results outside [0, limit) are left out. With 0, all must fit int32.
+} vlx_axis_step;
+
+// How a set follows from another: each row and each offset give one candidate.
+typedef struct vlx_derivation {
+  vlx_axis_step axes[VLX_MAX_DIMS];
+  bool rounds_down;  // Otherwise a candidate needs every division to be exact.
+  int32_t offset_count;
+  const int64_t *offsets;  // [offset_count, dims], in the host's memory.
+} vlx_derivation;
+
+// A primitive that makes a set is given its `dims` and `unit`, and fills in the rest.
+typedef struct vlx_coords_ops {
+  // `coords` is [rows, 1 + dims]. Checks the batch indices, the units and, unless NULL, `shape`.
+  // `unique` and `inverse` may be NULL.
+  vlx_status (*insert)(const vlx_queue *queue, const int32_t *coords, vlx_count rows,
+                       const int32_t *shape, int32_t *unique, int32_t *inverse, vlx_coord_set *set);
+  // Applies `derivations` [count] in turn.
+  vlx_status (*derive)(const vlx_queue *queue, const vlx_coord_set *source,
+                       const vlx_derivation *derivations, int32_t count, vlx_coord_set *set);
+  // The next three speak of rows by the callers' numbers.
+  vlx_status (*read)(const vlx_queue *queue, const vlx_coord_set *set, int32_t *coords);
+  vlx_status (*find)(const vlx_queue *queue, const vlx_coord_set *set, const int32_t *queries,
+                     int32_t count, int32_t *rows);
+  // `rows` may be NULL. `count` is in the host's memory.
+  vlx_status (*batch_rows)(const vlx_queue *queue, const vlx_coord_set *set, int32_t batch,
+                           int32_t *rows, int32_t *count);
+} vlx_coords_ops;
+
+#endif

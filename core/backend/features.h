@@ -1,0 +1,49 @@
+// The primitives that compute features.
+#ifndef VOXLACE_CORE_BACKEND_FEATURES_H
+#define VOXLACE_CORE_BACKEND_FEATURES_H
+
+#include "core/backend/kernel_maps.h"
+#include "voxlace/conv.h"
+
+// Row i of a feature matrix is at data + (order ? order[i] : i) * pitch.
+typedef struct vlx_rows {
+  float *data;
+  int32_t channels;
+  int64_t pitch;
+  const int32_t *order;
+} vlx_rows;
+
+// out = activation(fma(in, scale, shift) + residual), less the parts that are NULL.
+typedef struct vlx_epilogue {
+  const float *scale;  // [channels], as is `shift`.
+  const float *shift;
+  vlx_rows residual;  // May be the output itself.
+  vlx_activation activation;
+} vlx_epilogue;
+
+// Weights in the host's memory, in any layout: that of tap t (in the order of summation), input i
+// and output o is data[tap_starts[t] + i * in_step + o * out_step].
+typedef struct vlx_weight_view {
+  const float *data;
+  int32_t taps;
+  int32_t in_channels;
+  int32_t out_channels;
+  const int64_t *tap_starts;
+  int64_t in_step;
+  int64_t out_step;
+} vlx_weight_view;
+
+typedef struct vlx_feature_ops {
+  // Makes a block, in the back end's own layout, for the back end's release().
+  vlx_status (*pack)(const vlx_context *context, const vlx_weight_view *weights, void **packed);
+  // Sums as conv.h says.
+  vlx_status (*convolve)(const vlx_queue *queue, const vlx_pairing *pairing, const void *packed,
+                         const vlx_rows *in, const vlx_epilogue *epilogue, const vlx_rows *out);
+  // The epilogue alone; with an empty one, a copy, gather or scatter. A negative entry in the order
+  // of `in` or the residual stands for a row of zeros.
+  vlx_status (*transform)(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
+                          const vlx_epilogue *epilogue, const vlx_rows *out);
+  vlx_status (*measure_peak)(const vlx_context *context, double *gflops);
+} vlx_feature_ops;
+
+#endif

@@ -1,0 +1,60 @@
+// The primitives that turn points into voxels.
+#ifndef VOXLACE_CORE_BACKEND_VOXELIZE_H
+#define VOXLACE_CORE_BACKEND_VOXELIZE_H
+
+#include "core/backend.h"
+#include "voxlace/voxelize.h"
+
+// A cell is floor((p - min) / size), and counts if it lies in [first, end).
+typedef struct vlx_grid_axis {
+  float min;
+  float size;
+  float first;
+  float end;
+} vlx_grid_axis;
+
+// A checked voxelizer. An unbounded one spans int32, and a finite point beyond that is an error.
+typedef struct vlx_grid {
+  int32_t dims;
+  bool bounded;
+  vlx_grid_axis axes[VLX_MAX_DIMS];
+  int32_t max_points;  // INT32_MAX for no limit.
+  int32_t max_voxels;
+  vlx_reduction reduction;
+} vlx_grid;
+
+// Checked points, with every field spelled out.
+typedef struct vlx_scan {
+  const char *data;
+  int32_t count;
+  size_t stride;
+  int32_t field_count;
+  bool plain;  // Consecutive, aligned float32 fields and no origin.
+  vlx_field fields[VLX_MAX_FIELDS];
+  double origin[VLX_MAX_DIMS];  // Zero past the position.
+} vlx_scan;
+
+typedef struct vlx_point_tally {
+  int64_t dropped;
+  int64_t skipped;
+} vlx_point_tally;
+
+// Where a scan's voxels go: after those of the scans before it.
+typedef struct vlx_voxel_sink {
+  vlx_voxels buffers;      // Its `count` and `dropped` are not used.
+  int32_t batch;           // If not negative, `coords` has a first column that holds this.
+  vlx_count rows;          // In and out: the rows in use.
+  vlx_point_tally *tally;  // In the device's memory; added to.
+} vlx_voxel_sink;
+
+typedef struct vlx_voxelize_ops {
+  vlx_status (*voxelize)(const vlx_queue *queue, const vlx_grid *grid, const vlx_scan *scan,
+                         vlx_voxel_sink *sink);
+  // The most that voxelize() takes from the arena.
+  size_t (*footprint)(const vlx_context *context, const vlx_grid *grid, int32_t points);
+  // Dynamic voxelization. The queue has no arena; `dropped` is in the host's memory.
+  vlx_status (*locate)(const vlx_queue *queue, const vlx_grid *grid, const vlx_scan *scan,
+                       int32_t *coords, int32_t *dropped);
+} vlx_voxelize_ops;
+
+#endif

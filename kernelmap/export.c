@@ -1,0 +1,56 @@
+// Kernel maps as callers read them.
+#include "core/error.h"
+#include "kernelmap/kernel_map.h"
+
+static vlx_status count_pairs(const vlx_kernel_map *map, const int32_t **counts, int64_t *total) {
+  const vlx_queue *queue = &map->manager->queue;
+  int32_t *by_tap = VLX_SCRATCH(queue->arena, int32_t, map->pairing.taps);
+  VLX_TRY(queue->arena->status);
+  VLX_TRY(queue->backend->kernel_maps->count(queue, &map->pairing, by_tap));
+  *total = 0;
+  for (int32_t tap = 0; tap < map->pairing.taps; tap++) *total += by_tap[tap];
+  *counts = by_tap;
+  return VLX_OK;
+}
+
+vlx_status vlx_kernel_map_describe(const vlx_kernel_map *kernel_map, vlx_kernel_map_info *info) {
+  VLX_REQUIRE_POINTER(kernel_map);
+  VLX_REQUIRE_POINTER(info);
+  const vlx_queue *queue = &kernel_map->manager->queue;
+  vlx_kernel_map_info found = {.taps = kernel_map->pairing.taps};
+  VLX_TRY(vlx_count_read(queue, kernel_map->pairing.in_rows, &found.in_rows));
+  VLX_TRY(vlx_count_read(queue, kernel_map->pairing.out_rows, &found.out_rows));
+  const int32_t *counts = NULL;
+  const vlx_scope scope = vlx_arena_open(queue->arena);
+  VLX_TRY(vlx_arena_close(queue->arena, scope, count_pairs(kernel_map, &counts, &found.pairs)));
+  *info = found;
+  return VLX_OK;
+}
+
+static vlx_status write_pairs(const vlx_kernel_map *map, int64_t *starts, int32_t *in_rows,
+                              int32_t *out_rows) {
+  const vlx_queue *queue = &map->manager->queue;
+  const int32_t *counts = NULL;
+  int64_t total = 0;
+  VLX_TRY(count_pairs(map, &counts, &total));
+  VLX_REQUIRE(total == 0 || (in_rows && out_rows), "vlx_kernel_map_pairs: a row list is NULL");
+  starts[0] = 0;
+  for (int32_t number = 0; number < map->pairing.taps; number++) {
+    const int32_t tap = map->tap_by_number[number];
+    const int64_t start = starts[number];
+    starts[number + 1] = start + counts[tap];
+    if (counts[tap] == 0) continue;
+    VLX_TRY(queue->backend->kernel_maps->read(queue, &map->pairing, tap, &map->in->set,
+                                              &map->out->set, in_rows + start, out_rows + start));
+  }
+  return VLX_OK;
+}
+
+vlx_status vlx_kernel_map_pairs(const vlx_kernel_map *kernel_map, int64_t *starts, int32_t *in_rows,
+                                int32_t *out_rows) {
+  VLX_REQUIRE_POINTER(kernel_map);
+  VLX_REQUIRE_POINTER(starts);
+  vlx_arena *arena = kernel_map->manager->queue.arena;
+  const vlx_scope scope = vlx_arena_open(arena);
+  return vlx_arena_close(arena, scope, write_pairs(kernel_map, starts, in_rows, out_rows));
+}

@@ -1,0 +1,22 @@
+// Kernel maps, and their cache.
+#ifndef VOXLACE_KERNELMAP_KERNEL_MAP_H
+#define VOXLACE_KERNELMAP_KERNEL_MAP_H
+
+#include "coords/manager.h"
+#include "core/backend/kernel_maps.h"
+#include "kernelmap/kernel.h"
+
+struct vlx_kernel_map {
+  vlx_manager *manager;
+  const vlx_map *in;
+  const vlx_map *out;
+  vlx_kernel_shape shape;
+  const int32_t *tap_by_number;  // [taps]: from a caller's number to the order of summation.
+  vlx_pairing pairing;
+};
+
+// As vlx_kernel_map_get().
+vlx_status vlx_kernel_map_between(vlx_manager *manager, const vlx_map *in, const vlx_map *out,
+                                  const vlx_kernel *kernel, const vlx_kernel_map **kernel_map);
+
+#endif

@@ -1,0 +1,14 @@
+// Checks a caller's voxelizer and points, and puts them in the form that back ends take.
+#ifndef VOXLACE_VOXELIZE_GRID_H
+#define VOXLACE_VOXELIZE_GRID_H
+
+#include "core/backend/voxelize.h"
+
+vlx_status vlx_grid_resolve(const vlx_voxelizer *voxelizer, vlx_grid *grid);
+
+vlx_status vlx_check_point_count(int64_t count);
+
+// The position is the first `dims` fields.
+vlx_status vlx_scan_resolve(const vlx_points *points, int32_t dims, vlx_scan *scan);
+
+#endif

@@ -1,0 +1,41 @@
+// What happens to one point, on every device.
+#ifndef VOXLACE_VOXELIZE_POINT_H
+#define VOXLACE_VOXELIZE_POINT_H
+
+#include <math.h>
+
+#include "core/backend/voxelize.h"
+#include "core/dtype.h"
+
+// Before it is rounded to float32.
+VLX_SHARED double vlx_point_exact(const vlx_scan *scan, int64_t point, int32_t field) {
+  const char *from = scan->data + (size_t)point * scan->stride + scan->fields[field].offset;
+  const double value = vlx_dtype_read(scan->fields[field].type, from);
+  return field < VLX_MAX_DIMS ? value - scan->origin[field] : value;
+}
+
+VLX_SHARED const float *vlx_plain_point(const vlx_scan *scan, int64_t point) {
+  return (const float *)(scan->data + (size_t)point * scan->stride);
+}
+
+// Whether the position has a cell on this axis; false for NaN. A reciprocal, or a wider type, would
+// move points across the borders that checkpoints were trained with.
+VLX_SHARED bool vlx_point_cell(vlx_grid_axis axis, float position, int32_t *cell) {
+  const float floored = floorf((position - axis.min) / axis.size);
+  const bool inside = (floored >= axis.first) & (floored < axis.end);
+  *cell = (int32_t)(inside ? floored : 0);
+  return inside;
+}
+
+// Which column of a voxel's coordinates holds this axis of the position.
+VLX_SHARED int32_t vlx_grid_column(const vlx_grid *grid, int32_t axis) {
+  return grid->bounded ? grid->dims - 1 - axis : axis;
+}
+
+// Takes a further point's value into a voxel's. A maximum keeps NaN, as PyTorch's does.
+VLX_SHARED float vlx_reduce_step(vlx_reduction reduction, float so_far, float value) {
+  if (reduction == VLX_REDUCE_MAX) return value > so_far || isnan(value) ? value : so_far;
+  return reduction == VLX_REDUCE_FIRST ? so_far : so_far + value;
+}
+
+#endif
