@@ -1,3 +1,4 @@
+// The CPU's primitives on boxes.
 #ifndef VOXLACE_DETECTION_CPU_H
 #define VOXLACE_DETECTION_CPU_H
 
