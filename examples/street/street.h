@@ -1,0 +1,36 @@
+// Ray-casts a random street with a 64-beam LiDAR like KITTI's: x forward, y left and z up, in
+// metres, with the sensor at the origin.
+#ifndef VOXLACE_EXAMPLES_STREET_STREET_H
+#define VOXLACE_EXAMPLES_STREET_STREET_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define STREET_BEAMS 64
+#define STREET_AZIMUTHS 2000
+#define STREET_MAX_CARS 128
+#define STREET_GROUND_Z (-1.73F)
+
+typedef struct street_car {
+  float box[7];    // x, y, z of the centre, length, width, height, yaw in [-pi, pi].
+  int32_t points;  // The returns from this car: none if it is hidden.
+} street_car;
+
+typedef struct street_scan {
+  int32_t car_count;
+  street_car cars[STREET_MAX_CARS];
+  int32_t point_count;                              // About 120,000, beam after beam.
+  float points[STREET_BEAMS * STREET_AZIMUTHS][4];  // x, y, z, and intensity in [0, 1].
+} street_scan;
+
+// The seed decides the scene and the noise. Release the result with free(); NULL without memory.
+street_scan *street_cast(uint64_t seed);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
