@@ -62,6 +62,8 @@ VLX_SHARED vlx_reach vlx_nms_reach(const vlx_nms_options *options, const vlx_sha
   if (options->kind == VLX_BOX_CENTER) {
     const double radius = options->threshold * (0.5 + VLX_REACH_MARGIN) + FLT_MIN;
     reach = vlx_reach_around(shape, radius, radius);
+  } else if (!vlx_nms_acts(options, 1)) {
+    reach = vlx_reach_around(shape, -INFINITY, -INFINITY);  // Not even equal boxes.
   } else if (vlx_nms_acts(options, 0) && options->method != VLX_NMS_SOFT_LINEAR) {
     reach = vlx_reach_around(shape, INFINITY, INFINITY);  // Even boxes that are apart.
   } else {

@@ -132,6 +132,13 @@ TEST(Iou, IntersectionIsAnAreaOrAVolume) {
   EXPECT_SAME(Iou(context, {VLX_BOX_2D, false, true, 1}, {0, 0, 2, 2}, {1, 2, 5, 5}), {2});
 }
 
+// The hash is the same on every processor and device.
+TEST(Iou, BitsNeverChange) {
+  Random random(0);
+  const Floats boxes = AwkwardBoxes(random, VLX_BOX_VOLUME, 300, 6);
+  EXPECT_EQ(Hash(Iou(MakeContext(), {VLX_BOX_VOLUME}, boxes, boxes)), 17308906459018895309U);
+}
+
 TEST(Iou, NamesWhatIsWrong) {
   const Context context = MakeContext();
   const DeviceArray<float> values(14);

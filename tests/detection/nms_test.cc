@@ -1,6 +1,7 @@
 // NMS, and the promises about bits and memory that all calls on boxes share.
 #include <cmath>
 #include <cstdlib>
+#include <numeric>
 
 #include "tests/detection/reference.h"
 
@@ -145,6 +146,28 @@ TEST(Nms, OneHundredThousandBoxesInLinearMemory) {
   const Context context = MakeContext();
   EXPECT_SAME(Nms(context, vlx_nms_defaults(VLX_BOX_FOOTPRINT, 0.5F), boxes, {}).indices, expected);
   EXPECT_LT(vlx_context_memory(context).high_water_bytes, 2 * 200L * pairs);
+}
+
+// In each of these heaps nothing is suppressed, so that every pair would have to be compared.
+TEST(Nms, HeapsOfBoxesThatLeaveEachOtherAlone) {
+  const int32_t count = Scaled(100000, 3000);
+  const Context context = MakeContext();
+  const Ints distinct = Random(0).Permutation(count);
+  Floats equal;
+  Floats stacked;
+  Floats empty;
+  for (const int32_t storey : distinct) {
+    equal.insert(equal.end(), {0, 0, 0, 4, 2, 1, 0.7F});
+    stacked.insert(stacked.end(), {0, 0, static_cast<float>(storey), 4, 2, 1, 0.7F});
+    empty.insert(empty.end(), {0, 0, 0, 4, 0, 1, 0.7F});
+  }
+  Ints all(count);
+  std::iota(all.begin(), all.end(), 0);
+  const vlx_nms_options options = vlx_nms_defaults(VLX_BOX_VOLUME, 0.1F);
+  EXPECT_SAME(Nms(context, options, equal, {}, distinct).indices, all);
+  EXPECT_SAME(Nms(context, options, stacked, {}).indices, all);
+  EXPECT_SAME(Nms(context, options, empty, {}).indices, all);
+  EXPECT_SAME(Nms(context, vlx_nms_defaults(VLX_BOX_VOLUME, 1), equal, {}).indices, all);
 }
 
 TEST(Boxes, EveryThreadCountAndInstructionSetGivesTheSameBits) {
