@@ -45,6 +45,7 @@ cc_library(
     deps = [
         ":engine",
         "//io",
+        "//net",
     ],
 )
 

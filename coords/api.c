@@ -14,12 +14,13 @@ static vlx_status check_rows(const int32_t *coords, int32_t rows) {
 vlx_status vlx_insert_and_map(vlx_manager *manager, vlx_key *key, const int32_t *coords,
                               int32_t rows, const vlx_insert_options *options) {
   VLX_REQUIRE_POINTER(manager);
-  vlx_key wanted;
-  VLX_TRY(vlx_key_normalize(key, &wanted));
+  const vlx_insert_options given = options ? *options : (vlx_insert_options){0};
+  vlx_map outline;
+  VLX_TRY(vlx_map_outline(key, &given.spatial_shape, &outline));
   VLX_TRY(check_rows(coords, rows));
   const vlx_map *map = NULL;
-  VLX_TRY(vlx_map_insert(manager, &wanted, coords, (vlx_count){.capacity = rows},
-                         options ? options : &(vlx_insert_options){0}, &map));
+  VLX_TRY(vlx_map_insert(manager, &outline, coords, (vlx_count){.capacity = rows}, given.unique_map,
+                         given.inverse_map, &map));
   *key = map->key;
   return VLX_OK;
 }

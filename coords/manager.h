@@ -28,6 +28,7 @@ typedef enum vlx_cache_tag {
   VLX_CACHE_STRIDE,
   VLX_CACHE_REACH,
   VLX_CACHE_KERNEL_MAP,
+  VLX_CACHE_PLANE,
 } vlx_cache_tag;
 
 // The bytes that name a cached object.

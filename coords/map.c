@@ -7,21 +7,25 @@
 #include "core/error.h"
 #include "core/integer.h"
 
-vlx_status vlx_map_insert(vlx_manager *manager, const vlx_key *key, const int32_t *coords,
-                          vlx_count rows, const vlx_insert_options *options, const vlx_map **map) {
-  vlx_map made = {.key = *key, .set.dims = key->dims};
-  memcpy(made.set.unit, key->tensor_stride, sizeof made.set.unit);
-  VLX_TRY(vlx_axes_resolve(&options->spatial_shape, "spatial shape", key->dims, 0, 1,
-                           made.shape.values));
-  made.shape.count = options->spatial_shape.count ? key->dims : 0;
-
+vlx_status vlx_map_insert(vlx_manager *manager, const vlx_map *outline, const int32_t *coords,
+                          vlx_count rows, int32_t *unique, int32_t *inverse, const vlx_map **map) {
+  vlx_map made = *outline;
+  const int32_t *shape = made.shape.count ? made.shape.values : NULL;
   const vlx_queue *queue = &manager->queue;
   const vlx_scope scope = vlx_arena_open(queue->arena);
-  const vlx_status status = queue->backend->coords->insert(
-      queue, coords, rows, made.shape.count ? made.shape.values : NULL, options->unique_map,
-      options->inverse_map, &made.set);
+  const vlx_status status =
+      queue->backend->coords->insert(queue, coords, rows, shape, unique, inverse, &made.set);
   VLX_TRY(vlx_arena_close(queue->arena, scope, status));
   return vlx_manager_add_map(manager, (vlx_cache_key){0}, &made, map);
+}
+
+vlx_status vlx_map_outline(const vlx_key *key, const vlx_axes *shape, vlx_map *outline) {
+  *outline = (vlx_map){.shape.count = 0};
+  VLX_TRY(vlx_key_normalize(key, &outline->key));
+  outline->set.dims = key->dims;
+  memcpy(outline->set.unit, outline->key.tensor_stride, sizeof outline->set.unit);
+  outline->shape.count = shape->count ? key->dims : 0;
+  return vlx_axes_resolve(shape, "spatial shape", key->dims, 0, 1, outline->shape.values);
 }
 
 vlx_status vlx_key_coarsen(vlx_key *key, const int32_t *stride) {

@@ -4,9 +4,12 @@
 
 #include "coords/manager.h"
 
-// `key` is normalized.
-vlx_status vlx_map_insert(vlx_manager *manager, const vlx_key *key, const int32_t *coords,
-                          vlx_count rows, const vlx_insert_options *options, const vlx_map **map);
+// All of a map but its rows. Its coordinates are to be multiples of the key's tensor stride.
+vlx_status vlx_map_outline(const vlx_key *key, const vlx_axes *shape, vlx_map *outline);
+
+// `unique` and `inverse` may be NULL.
+vlx_status vlx_map_insert(vlx_manager *manager, const vlx_map *outline, const int32_t *coords,
+                          vlx_count rows, int32_t *unique, int32_t *inverse, const vlx_map **map);
 
 // MinkowskiEngine's stride. `stride` is [dims], each at least 1.
 vlx_status vlx_map_strided(vlx_manager *manager, const vlx_map *source, const int32_t *stride,

@@ -40,7 +40,9 @@ struct vlx_backend {
   const struct vlx_kernel_map_ops *kernel_maps;
   const struct vlx_voxelize_ops *voxelize;
   const struct vlx_feature_ops *features;
+  const struct vlx_plane_ops *planes;
   const struct vlx_box_ops *boxes;
+  const struct vlx_head_ops *heads;
 };
 
 // Gives the host a count, waiting for the device if only that knows it.

@@ -1,6 +1,7 @@
 load("//bazel:defs.bzl", "vlx_c_library", "vlx_isa_library")
 
 SCALAR_HEADERS = [
+    "decoding.h",
     "geometry.h",
     "reach.h",
     "suppression.h",
@@ -20,6 +21,7 @@ vlx_c_library(
     deps = [
         ":kernels",
         ":scalar",
+        "//coords:cpu",
         "//core",
     ],
 )

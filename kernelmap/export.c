@@ -2,15 +2,21 @@
 #include "core/error.h"
 #include "kernelmap/kernel_map.h"
 
-static vlx_status count_pairs(const vlx_kernel_map *map, const int32_t **counts, int64_t *total) {
-  const vlx_queue *queue = &map->manager->queue;
-  int32_t *by_tap = VLX_SCRATCH(queue->arena, int32_t, map->pairing.taps);
+static vlx_status count_pairs(const vlx_queue *queue, const vlx_pairing *pairing,
+                              const int32_t **counts, int64_t *total) {
+  int32_t *by_tap = VLX_SCRATCH(queue->arena, int32_t, pairing->taps);
   VLX_TRY(queue->arena->status);
-  VLX_TRY(queue->backend->kernel_maps->count(queue, &map->pairing, by_tap));
+  VLX_TRY(queue->backend->kernel_maps->count(queue, pairing, by_tap));
   *total = 0;
-  for (int32_t tap = 0; tap < map->pairing.taps; tap++) *total += by_tap[tap];
+  for (int32_t tap = 0; tap < pairing->taps; tap++) *total += by_tap[tap];
   *counts = by_tap;
   return VLX_OK;
+}
+
+vlx_status vlx_pairing_total(const vlx_queue *queue, const vlx_pairing *pairing, int64_t *pairs) {
+  const int32_t *counts = NULL;
+  const vlx_scope scope = vlx_arena_open(queue->arena);
+  return vlx_arena_close(queue->arena, scope, count_pairs(queue, pairing, &counts, pairs));
 }
 
 vlx_status vlx_kernel_map_describe(const vlx_kernel_map *kernel_map, vlx_kernel_map_info *info) {
@@ -20,9 +26,7 @@ vlx_status vlx_kernel_map_describe(const vlx_kernel_map *kernel_map, vlx_kernel_
   vlx_kernel_map_info found = {.taps = kernel_map->pairing.taps};
   VLX_TRY(vlx_count_read(queue, kernel_map->pairing.in_rows, &found.in_rows));
   VLX_TRY(vlx_count_read(queue, kernel_map->pairing.out_rows, &found.out_rows));
-  const int32_t *counts = NULL;
-  const vlx_scope scope = vlx_arena_open(queue->arena);
-  VLX_TRY(vlx_arena_close(queue->arena, scope, count_pairs(kernel_map, &counts, &found.pairs)));
+  VLX_TRY(vlx_pairing_total(queue, &kernel_map->pairing, &found.pairs));
   *info = found;
   return VLX_OK;
 }
@@ -32,7 +36,7 @@ static vlx_status write_pairs(const vlx_kernel_map *map, int64_t *starts, int32_
   const vlx_queue *queue = &map->manager->queue;
   const int32_t *counts = NULL;
   int64_t total = 0;
-  VLX_TRY(count_pairs(map, &counts, &total));
+  VLX_TRY(count_pairs(queue, &map->pairing, &counts, &total));
   VLX_REQUIRE(total == 0 || (in_rows && out_rows), "vlx_kernel_map_pairs: a row list is NULL");
   starts[0] = 0;
   for (int32_t number = 0; number < map->pairing.taps; number++) {

@@ -7,7 +7,9 @@
 #include "coords/cpu/ops.h"
 #include "core/context.h"
 #include "detection/cpu.h"
+#include "detection/cpu_heads.h"
 #include "kernelmap/cpu/ops.h"
+#include "kernelmap/cpu/planes.h"
 #include "voxelize/cpu/ops.h"
 
 static vlx_status copy(const vlx_queue *queue, void *to, const void *from, size_t bytes) {
@@ -40,5 +42,7 @@ const vlx_backend vlx_cpu_backend = {
     .kernel_maps = &vlx_cpu_kernel_map_ops,
     .voxelize = &vlx_cpu_voxelize_ops,
     .features = &vlx_cpu_feature_ops,
+    .planes = &vlx_cpu_plane_ops,
     .boxes = &vlx_cpu_box_ops,
+    .heads = &vlx_cpu_head_ops,
 };

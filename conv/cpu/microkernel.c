@@ -81,10 +81,9 @@ static void accumulate_4(const vlx_tap_work *work) { accumulate(work, 4); }
 static void accumulate_5(const vlx_tap_work *work) { accumulate(work, 5); }
 static void accumulate_6(const vlx_tap_work *work) { accumulate(work, 6); }
 
-// NULL stands for a row of zeros.
 static inline float *find_row(const vlx_rows *rows, int64_t row, int32_t first_channel) {
-  if (rows->order) row = rows->order[row];
-  return row < 0 ? NULL : rows->data + row * rows->pitch + first_channel;
+  float *start = vlx_row_at(rows, row);
+  return start ? start + first_channel : NULL;
 }
 
 VLX_ALWAYS_INLINE vlx_vec load_lanes(const float *from, int64_t at, int lanes) {

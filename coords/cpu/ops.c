@@ -73,7 +73,7 @@ static vlx_status find(const vlx_queue *queue, const vlx_coord_set *set, const i
   return VLX_OK;
 }
 
-static int32_t count_rows_before(const vlx_coord_set *set, int64_t batch) {
+int32_t vlx_cpu_rows_before(const vlx_coord_set *set, int64_t batch) {
   int32_t low = 0;
   for (int32_t high = set->rows.capacity; low < high;) {
     const int32_t middle = low + (high - low) / 2;
@@ -88,8 +88,8 @@ static int32_t count_rows_before(const vlx_coord_set *set, int64_t batch) {
 
 static vlx_status batch_rows(const vlx_queue *queue, const vlx_coord_set *set, int32_t batch,
                              int32_t *rows, int32_t *count) {
-  const int32_t first = count_rows_before(set, batch);
-  const int32_t found = count_rows_before(set, (int64_t)batch + 1) - first;
+  const int32_t first = vlx_cpu_rows_before(set, batch);
+  const int32_t found = vlx_cpu_rows_before(set, (int64_t)batch + 1) - first;
   if (rows) {
     vlx_columns numbers = {1, found, VLX_SCRATCH(queue->arena, int32_t, found)};
     VLX_TRY(queue->arena->status);
@@ -106,6 +106,7 @@ static vlx_status batch_rows(const vlx_queue *queue, const vlx_coord_set *set, i
 const vlx_coords_ops vlx_cpu_coords_ops = {
     .insert = vlx_cpu_insert,
     .derive = vlx_cpu_derive,
+    .merge = vlx_cpu_merge,
     .read = read_coords,
     .find = find,
     .batch_rows = batch_rows,

@@ -19,6 +19,9 @@ static inline int32_t vlx_cpu_caller_row(const vlx_coord_set *set, int32_t row) 
   return set->caller_rows ? set->caller_rows[row] : row;
 }
 
+// How many rows have a lower batch index.
+int32_t vlx_cpu_rows_before(const vlx_coord_set *set, int64_t batch);
+
 extern const vlx_coords_ops vlx_cpu_coords_ops;
 
 vlx_status vlx_cpu_insert(const vlx_queue *queue, const int32_t *coords, vlx_count rows,
@@ -26,5 +29,7 @@ vlx_status vlx_cpu_insert(const vlx_queue *queue, const int32_t *coords, vlx_cou
                           vlx_coord_set *set);
 vlx_status vlx_cpu_derive(const vlx_queue *queue, const vlx_coord_set *source,
                           const vlx_derivation *derivations, int32_t count, vlx_coord_set *set);
+vlx_status vlx_cpu_merge(const vlx_queue *queue, const vlx_projection *sources, int32_t count,
+                         vlx_coord_set *set, vlx_segments *segments);
 
 #endif

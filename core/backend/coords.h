@@ -32,6 +32,20 @@ typedef struct vlx_derivation {
   const int64_t *offsets;  // [offset_count, dims], in the host's memory.
 } vlx_derivation;
 
+// One of several sets that are merged. Axis a of the result is its axis axes[a], times scales[a].
+typedef struct vlx_projection {
+  const vlx_coord_set *set;
+  int32_t axes[VLX_MAX_DIMS];
+  int32_t scales[VLX_MAX_DIMS];
+} vlx_projection;
+
+// Row r gathers members[starts[r] ... starts[r + 1]), which ascend. Members are numbered through
+// the sources in turn, each source taking as many numbers as its capacity.
+typedef struct vlx_segments {
+  const int32_t *starts;
+  const int32_t *members;
+} vlx_segments;
+
 // A primitive that makes a set is given its `dims` and `unit`, and fills in the rest.
 typedef struct vlx_coords_ops {
   // `coords` is [rows, 1 + dims]. Checks the batch indices, the units and, unless NULL, `shape`.
@@ -41,6 +55,9 @@ typedef struct vlx_coords_ops {
   // Applies `derivations` [count] in turn.
   vlx_status (*derive)(const vlx_queue *queue, const vlx_coord_set *source,
                        const vlx_derivation *derivations, int32_t count, vlx_coord_set *set);
+  // The union of `sources` [count]. `segments` are scratch.
+  vlx_status (*merge)(const vlx_queue *queue, const vlx_projection *sources, int32_t count,
+                      vlx_coord_set *set, vlx_segments *segments);
   // The next three speak of rows by the callers' numbers.
   vlx_status (*read)(const vlx_queue *queue, const vlx_coord_set *set, int32_t *coords);
   vlx_status (*find)(const vlx_queue *queue, const vlx_coord_set *set, const int32_t *queries,

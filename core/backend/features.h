@@ -2,7 +2,10 @@
 #ifndef VOXLACE_CORE_BACKEND_FEATURES_H
 #define VOXLACE_CORE_BACKEND_FEATURES_H
 
+#include <math.h>
+
 #include "core/backend/kernel_maps.h"
+#include "core/portable.h"
 #include "voxlace/conv.h"
 
 // Row i of a feature matrix is at data + (order ? order[i] : i) * pitch.
@@ -12,6 +15,12 @@ typedef struct vlx_rows {
   int64_t pitch;
   const int32_t *order;
 } vlx_rows;
+
+// NULL where the order is negative, which stands for a row of zeros.
+VLX_SHARED float *vlx_row_at(const vlx_rows *rows, int64_t row) {
+  if (rows->order) row = rows->order[row];
+  return row < 0 ? NULL : rows->data + row * rows->pitch;
+}
 
 // out = activation(fma(in, scale, shift) + residual), less the parts that are NULL.
 typedef struct vlx_epilogue {
@@ -33,6 +42,25 @@ typedef struct vlx_weight_view {
   int64_t out_step;
 } vlx_weight_view;
 
+// The features of one of the sets behind some segments.
+typedef struct vlx_segment_source {
+  vlx_rows rows;
+  int32_t capacity;
+} vlx_segment_source;
+
+// Channel `first` or, if `second` is not negative, the length of the vector (first, second).
+typedef struct vlx_feature_formula {
+  int32_t first;
+  int32_t second;
+} vlx_feature_formula;
+
+VLX_SHARED float vlx_formula_value(vlx_feature_formula formula, const float *row) {
+  if (formula.second < 0) return row[formula.first];
+  const double a = row[formula.first];
+  const double b = row[formula.second];
+  return (float)sqrt(a * a + b * b);
+}
+
 typedef struct vlx_feature_ops {
   // Makes a block, in the back end's own layout, for the back end's release().
   vlx_status (*pack)(const vlx_context *context, const vlx_weight_view *weights, void **packed);
@@ -43,6 +71,12 @@ typedef struct vlx_feature_ops {
   // of `in` or the residual stands for a row of zeros.
   vlx_status (*transform)(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
                           const vlx_epilogue *epilogue, const vlx_rows *out);
+  // Adds up each row's members, in their order, from +0.
+  vlx_status (*sum_segments)(const vlx_queue *queue, vlx_count rows, const vlx_segments *segments,
+                             const vlx_segment_source *sources, int32_t count, const vlx_rows *out);
+  // `formulas` is [out->channels], at most VLX_MAX_FIELDS, in the host's memory.
+  vlx_status (*compose)(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
+                        const vlx_feature_formula *formulas, const vlx_rows *out);
   vlx_status (*measure_peak)(const vlx_context *context, double *gflops);
 } vlx_feature_ops;
 

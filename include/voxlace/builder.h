@@ -6,6 +6,7 @@
 #ifndef VOXLACE_BUILDER_H
 #define VOXLACE_BUILDER_H
 
+#include "voxlace/boxes.h"
 #include "voxlace/conv.h"
 #include "voxlace/voxelize.h"
 
@@ -66,8 +67,67 @@ VLX_API vlx_value vlx_layer_activation(vlx_builder *builder, vlx_value in,
                                        vlx_activation activation);
 // `a` and `b` lie on the same coordinates.
 VLX_API vlx_value vlx_layer_add(vlx_builder *builder, vlx_value a, vlx_value b);
-// Joins the channels of tensors on the same coordinates, or lists of boxes end to end.
+// Joins the channels of tensors on the same coordinates, or merges lists of boxes by score.
 VLX_API vlx_value vlx_layer_concat(vlx_builder *builder, const vlx_value *values, int32_t count);
+
+// Drops one axis of sparse tensors, brings them to the first one's tensor stride, and sums the rows
+// that meet: in the order of `values`, then along the dropped axis.
+VLX_API vlx_value vlx_layer_collapse(vlx_builder *builder, const vlx_value *values, int32_t count,
+                                     int32_t axis);
+
+// A dense tensor from a sparse 2D one, or from a 3D one of depth Z whose first axis is folded into
+// the channels, as c * Z + z. The input needs a spatial shape.
+VLX_API vlx_value vlx_layer_to_dense(vlx_builder *builder, vlx_value in);
+// The cells of a dense tensor in which some channel is not zero.
+VLX_API vlx_value vlx_layer_to_sparse(vlx_builder *builder, vlx_value in);
+
+// Names the classes, for heads and for pictures. Call it before adding a head.
+VLX_API void vlx_builder_classes(vlx_builder *builder, const char *const *names, int32_t count);
+
+#define VLX_MAX_HEAD_CLASSES 64
+#define VLX_MAX_ANCHORS 64  // Per cell.
+
+typedef struct vlx_anchor {
+  float size[3];  // dx, dy, dz
+  float z;        // Of its middle.
+  float yaw;
+} vlx_anchor;
+
+// A head reads 2D tensors of one shape, dense or sparse, whose axes are the (y, x) of a bounded 3D
+// voxelizer. It gives its best boxes, in descending score. docs/detectors.md has the formulas.
+typedef struct vlx_anchor_head {
+  vlx_value scores;      // Logits: [anchors, classes] per cell.
+  vlx_value deltas;      // [anchors, 7]
+  vlx_value directions;  // [anchors, 2], or no value.
+  const vlx_anchor *anchors;
+  int32_t anchor_count;
+  float direction_offset;
+  bool legacy_boxes;      // Deltas follow second.pytorch: (w, l, h), and yaw clockwise from -y.
+  float score_threshold;  // Keeps scores from this one.
+  int32_t max_boxes;      // Per scan; 0 for no limit.
+} vlx_anchor_head;
+
+VLX_API vlx_value vlx_layer_anchor_head(vlx_builder *builder, const vlx_anchor_head *head);
+
+typedef struct vlx_center_head {
+  vlx_value heatmap;      // Logits, one per class of this head.
+  vlx_value center;       // 2 channels
+  vlx_value height;       // 1
+  vlx_value size;         // 3
+  vlx_value rotation;     // 2
+  vlx_value velocity;     // 2, or no value.
+  const int32_t *labels;  // One per channel of `heatmap`; NULL for 0, 1, ...
+  float score_threshold;  // Keeps scores above this one.
+  int32_t max_boxes;      // Per scan, before `range` is applied; 0 for no limit.
+  const float *range;     // [6], or NULL: the minima and maxima that a centre must lie within.
+} vlx_center_head;
+
+VLX_API vlx_value vlx_layer_center_head(vlx_builder *builder, const vlx_center_head *head);
+
+// NMS within each scan; with `by_class`, within each class of it. `options` is for 3D boxes or
+// centres, without `labels` and `pad`.
+VLX_API vlx_value vlx_layer_nms(vlx_builder *builder, vlx_value boxes,
+                                const vlx_nms_options *options, bool by_class);
 
 // Makes a value part of the result. A network has at least one output, and at most one of boxes.
 VLX_API void vlx_builder_output(vlx_builder *builder, const char *name, vlx_value value);

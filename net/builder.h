@@ -1,0 +1,49 @@
+// What the layers under net/layers/ need of a builder.
+#ifndef VOXLACE_NET_BUILDER_H
+#define VOXLACE_NET_BUILDER_H
+
+#include "coords/manager.h"
+#include "net/graph.h"
+
+enum { VLX_NAME_BYTES = 512, VLX_MAX_NESTING = 32, VLX_MAX_INPUTS = 256 };
+
+struct vlx_builder {
+  vlx_graph graph;
+  // Holds each sparse tensor's map for a frame without rows. So the code that runs frames also
+  // finds shapes, strides and tensors on different coordinates, as each layer is added.
+  vlx_manager *manager;
+  vlx_status status;
+  char message[1024];
+  char prefix[VLX_NAME_BYTES];
+  int32_t depth;
+  size_t prefix_lengths[VLX_MAX_NESTING];
+};
+
+// A node that is being described.
+typedef struct vlx_draft {
+  vlx_builder *builder;
+  vlx_node node;
+  const vlx_node *in[VLX_MAX_INPUTS];
+  int32_t inputs[VLX_MAX_INPUTS];
+  char name[VLX_NAME_BYTES];
+} vlx_draft;
+
+// Adds a node of `op` on `values` [count]. It starts out shaped like its first input, and
+// `describe` checks and completes it; what that takes from the manager's arena as scratch lasts
+// until the node is copied. `name` may be NULL.
+vlx_value vlx_builder_add(vlx_builder *builder, const vlx_op *op, const char *name,
+                          const vlx_value *values, int32_t count,
+                          vlx_status (*describe)(vlx_draft *draft, const void *options),
+                          const void *options);
+
+// Gives the draft zeroed parameters; NULL if the arena fails.
+void *vlx_draft_params(vlx_draft *draft, size_t bytes);
+
+// Each fails unless all of the draft's inputs are so.
+vlx_status vlx_draft_expect(const vlx_draft *draft, vlx_kind kind);
+vlx_status vlx_draft_expect_aligned(const vlx_draft *draft);  // Tensors on the same coordinates.
+
+// The builder's first mistake, with its message made current again.
+vlx_status vlx_builder_status(const vlx_builder *builder);
+
+#endif

@@ -1,0 +1,60 @@
+// One run of a graph: what its layers read and write.
+#ifndef VOXLACE_NET_FRAME_H
+#define VOXLACE_NET_FRAME_H
+
+#include "coords/manager.h"
+#include "core/backend/heads.h"
+#include "core/backend/voxelize.h"
+#include "net/graph.h"
+
+// A node's value in this frame.
+typedef struct vlx_slot {
+  const vlx_map *map;      // Sparse.
+  const vlx_plane *plane;  // Dense.
+  vlx_count rows;
+  vlx_rows features;
+  vlx_box_list *lists;  // Boxes: [batch].
+  float *buffer;        // If the node is an owner, and some tenant has run.
+
+  const vlx_pairing *pairing;  // For the profile, as are the times.
+  double seconds;
+  double map_seconds;
+} vlx_slot;
+
+// Either scans or voxels.
+typedef struct vlx_frame_input {
+  const vlx_points *scans;
+  int32_t scan_count;
+  const int32_t *coords;
+  const vlx_matrix *features;
+} vlx_frame_input;
+
+struct vlx_frame {
+  const vlx_graph *graph;
+  vlx_manager *manager;
+  const vlx_queue *queue;
+  bool compute_background;
+  vlx_frame_input input;
+  int32_t batch;
+  vlx_point_tally *tally;  // In the device's memory; NULL for voxels.
+  vlx_slot *slots;         // [nodes]
+};
+
+static inline const vlx_slot *vlx_frame_in(const vlx_frame *frame, const vlx_node *node,
+                                           int32_t i) {
+  return &frame->slots[node->inputs[i]];
+}
+
+// Each makes the node a tensor of that kind, and gives it memory where the plan says.
+vlx_status vlx_frame_make_sparse(vlx_frame *frame, const vlx_node *node, const vlx_map *map);
+vlx_status vlx_frame_make_dense(vlx_frame *frame, const vlx_node *node, const vlx_plane *plane);
+// The lists have their width, and nothing else.
+vlx_status vlx_frame_make_boxes(vlx_frame *frame, const vlx_node *node);
+
+// Copies, gathers or scatters.
+vlx_status vlx_frame_copy(const vlx_frame *frame, vlx_count rows, vlx_rows from, vlx_rows to);
+
+// Runs every node.
+vlx_status vlx_frame_run(vlx_frame *frame);
+
+#endif

@@ -1,0 +1,193 @@
+#include "net/loader.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/context.h"
+#include "core/dtype.h"
+#include "core/error.h"
+#include "net/builder.h"
+
+enum { FULL_NAME_BYTES = 2 * VLX_NAME_BYTES + 64, SHAPE_TEXT_BYTES = 24 * VLX_MAX_RANK };
+
+static vlx_status check_source(const vlx_weights *source) {
+  VLX_REQUIRE(source, "the weights are NULL");
+  VLX_REQUIRE((source->path != NULL) + (source->tensors != NULL) + source->random == 1,
+              "the weights need exactly one of `path`, `tensors` and `random`");
+  VLX_REQUIRE(!source->prefix || strlen(source->prefix) < VLX_NAME_BYTES,
+              "the prefix is longer than %d bytes", VLX_NAME_BYTES - 1);
+  for (int32_t i = 0; source->tensors && i < source->tensor_count; i++) {
+    const vlx_tensor *tensor = &source->tensors[i];
+    VLX_REQUIRE(tensor->name && tensor->rank >= 0 && tensor->rank <= VLX_MAX_RANK,
+                "tensor %d of the weights has no name, or a rank outside 0 to %d", i, VLX_MAX_RANK);
+  }
+  return VLX_OK;
+}
+
+vlx_status vlx_loader_open(const vlx_graph *graph, const vlx_weights *source, vlx_loader *loader) {
+  *loader = (vlx_loader){.graph = graph};
+  VLX_TRY(vlx_arena_init(&loader->arena, &graph->context->allocator, NULL));
+  VLX_TRY(check_source(source));
+  loader->source = *source;
+  if (!source->prefix) loader->source.prefix = "";
+  if (!source->path) return VLX_OK;
+  VLX_TRY(vlx_tensor_file_open(graph->context, source->path, &loader->file));
+  loader->source.tensors = vlx_tensor_file_list(loader->file, &loader->source.tensor_count);
+  return VLX_OK;
+}
+
+void vlx_loader_close(vlx_loader *loader) {
+  vlx_tensor_file_close(loader->file);
+  vlx_arena_destroy(&loader->arena);
+}
+
+// Writes the prefixed name, and returns where the part after the prefix starts.
+static const char *spell(const vlx_loader *loader, const char *layer, const char *suffix,
+                         char name[FULL_NAME_BYTES]) {
+  const char *prefix = loader->source.prefix;
+  const bool needs_dot = *prefix && prefix[strlen(prefix) - 1] != '.';
+  snprintf(name, FULL_NAME_BYTES, "%s%s%s%s%s", prefix, needs_dot ? "." : "", layer,
+           *layer ? "." : "", suffix);
+  return name + strlen(prefix) + needs_dot;
+}
+
+static const vlx_tensor *find(const vlx_loader *loader, const char *name) {
+  if (loader->file) return vlx_tensor_file_find(loader->file, name);
+  for (int32_t i = 0; loader->source.tensors && i < loader->source.tensor_count; i++) {
+    if (strcmp(loader->source.tensors[i].name, name) == 0) return &loader->source.tensors[i];
+  }
+  return NULL;
+}
+
+static const char *source_name(const vlx_loader *loader) {
+  return loader->source.path ? loader->source.path : "the weights";
+}
+
+static vlx_status report_missing(const vlx_loader *loader, const char *name, const char *bare) {
+  const size_t length = strlen(bare);
+  for (int32_t i = 0; i < loader->source.tensor_count; i++) {
+    const char *other = loader->source.tensors[i].name;
+    if (strlen(other) < length) continue;
+    const size_t start = strlen(other) - length;
+    if (strcmp(other + start, bare) != 0 || (start > 0 && other[start - 1] != '.')) continue;
+    return VLX_FAIL(VLX_ERROR_NOT_FOUND,
+                    "no tensor \"%s\" in %s; there is one under the prefix \"%.*s\"", name,
+                    source_name(loader), (int)start, other);
+  }
+  return VLX_FAIL(VLX_ERROR_NOT_FOUND, "no tensor \"%s\" in %s", name, source_name(loader));
+}
+
+static const char *print_shape(const int64_t *shape, int32_t rank, char text[SHAPE_TEXT_BYTES]) {
+  text[0] = '\0';
+  for (int32_t i = 0, length = 0; i < rank; i++) {
+    length += snprintf(text + length, SHAPE_TEXT_BYTES - length, "%s%lld", i ? ", " : "",
+                       (long long)shape[i]);
+  }
+  return text;
+}
+
+static bool has_shape(const vlx_tensor *tensor, const vlx_tensor_request *request) {
+  for (int32_t a = tensor->rank - 1, b = request->rank - 1; a >= 0 || b >= 0; a--, b--) {
+    if ((a >= 0 ? tensor->shape[a] : 1) != (b >= 0 ? request->shape[b] : 1)) return false;
+  }
+  return true;
+}
+
+static vlx_status check_tensor(const vlx_tensor *tensor, const vlx_tensor_request *request) {
+  if (!has_shape(tensor, request)) {
+    char has[SHAPE_TEXT_BYTES];
+    char needs[SHAPE_TEXT_BYTES];
+    return VLX_FAIL(VLX_ERROR_FORMAT,
+                    "the tensor \"%s\" has the shape [%s], but the layer and its layout need [%s]",
+                    tensor->name, print_shape(tensor->shape, tensor->rank, has),
+                    print_shape(request->shape, request->rank, needs));
+  }
+  if ((unsigned)tensor->type <= VLX_BF16) return VLX_OK;
+  return VLX_FAIL(VLX_ERROR_FORMAT, "the tensor \"%s\" does not hold floating-point values",
+                  tensor->name);
+}
+
+static vlx_status read_values(const vlx_loader *loader, const vlx_tensor *tensor, size_t count,
+                              float *values) {
+  if (loader->file) {
+    VLX_TRY(vlx_tensor_file_read(loader->file, tensor->name, VLX_F32, values));
+  } else {
+    VLX_REQUIRE(tensor->data, "the tensor \"%s\" has no data", tensor->name);
+    vlx_dtype_to_f32(tensor->type, tensor->data, count, values);
+  }
+  int faulty = 0;
+  for (size_t i = 0; i < count; i++) faulty |= !isfinite(values[i]);
+  if (!faulty) return VLX_OK;
+  return VLX_FAIL(VLX_ERROR_FORMAT, "the tensor \"%s\" holds a value that is not finite",
+                  tensor->name);
+}
+
+// SplitMix64's output function.
+static uint64_t scramble(uint64_t bits) {
+  bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+  bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+  return bits ^ bits >> 31;
+}
+
+// Seeded by the name, so that no other layer changes a tensor's values.
+static void invent_values(uint64_t seed, const char *name, const vlx_tensor_request *request,
+                          size_t count, float *values) {
+  const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+  for (; *name; name++) seed = scramble(seed + golden_ratio) ^ (unsigned char)*name;
+  const float step = (request->random_high - request->random_low) * 0x1p-24F;
+  for (size_t i = 0; i < count; i++) {
+    values[i] = request->random_low + step * (float)(int32_t)(scramble(seed += golden_ratio) >> 40);
+  }
+}
+
+vlx_status vlx_loader_read(vlx_loader *loader, const vlx_tensor_request *request,
+                           const float **values) {
+  char name[FULL_NAME_BYTES];
+  const char *bare = spell(loader, request->layer, request->suffix, name);
+  const vlx_tensor *tensor = find(loader, name);
+  if (!loader->source.random) {
+    VLX_TRY(tensor ? check_tensor(tensor, request) : report_missing(loader, name, bare));
+  }
+  size_t count = 1;
+  for (int32_t i = 0; i < request->rank; i++) count *= request->shape[i];
+  float *floats = VLX_SCRATCH(&loader->arena, float, count);
+  VLX_TRY(loader->arena.status);
+  *values = floats;
+  loader->parameters += (int64_t)count;
+  if (tensor) return read_values(loader, tensor, count, floats);
+  invent_values(loader->source.seed, bare, request, count, floats);
+  return VLX_OK;
+}
+
+vlx_status vlx_loader_expect_none(const vlx_loader *loader, const char *layer, const char *suffix) {
+  char name[FULL_NAME_BYTES];
+  spell(loader, layer, suffix, name);
+  if (!find(loader, name)) return VLX_OK;
+  return VLX_FAIL(VLX_ERROR_FORMAT, "there is a tensor \"%s\" in %s, but the layer has no %s", name,
+                  source_name(loader), suffix);
+}
+
+vlx_status vlx_loader_read_norm(vlx_loader *loader, const vlx_node *node, vlx_batch_norm *norm) {
+  *norm = (vlx_batch_norm){.eps = node->finish.eps};
+  if (!node->finish.norm) return VLX_OK;
+  const struct {
+    const char *suffix;
+    float low, high;
+    const float **values;
+  } parts[] = {
+      {"bn.weight", 0.6F, 1.0F, &norm->weight},
+      {"bn.bias", -0.1F, 0.2F, &norm->bias},
+      {"bn.running_mean", -0.1F, 0.1F, &norm->mean},
+      {"bn.running_var", 0.8F, 1.2F, &norm->variance},
+  };
+  const bool wrapped = loader->graph->layout == VLX_LAYOUT_MINKOWSKI && node->kind == VLX_SPARSE;
+  const int64_t channels = node->channels;
+  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+    const char *suffix = parts[i].suffix + (wrapped ? 0 : strlen("bn."));
+    const vlx_tensor_request request = {node->finish.norm, suffix,       1,
+                                        &channels,         parts[i].low, parts[i].high};
+    VLX_TRY(vlx_loader_read(loader, &request, parts[i].values));
+  }
+  return VLX_OK;
+}

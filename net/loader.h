@@ -1,0 +1,40 @@
+// Gives layers their tensors, by name and as float32, from any source of weights.
+#ifndef VOXLACE_NET_LOADER_H
+#define VOXLACE_NET_LOADER_H
+
+#include "core/arena.h"
+#include "net/graph.h"
+#include "voxlace/model.h"
+
+struct vlx_loader {
+  const vlx_graph *graph;
+  vlx_weights source;
+  vlx_tensor_file *file;
+  vlx_arena arena;  // Holds the tensors of the layer that is being loaded.
+  int64_t parameters;
+};
+
+// What a layer expects of the tensor named `layer` and then `suffix`.
+typedef struct vlx_tensor_request {
+  const char *layer;
+  const char *suffix;
+  int32_t rank;
+  const int64_t *shape;  // Leading extents of 1 do not count, here or in the source.
+  float random_low;      // Random weights are uniform between the two.
+  float random_high;
+} vlx_tensor_request;
+
+// Close the loader whether or not this succeeds.
+vlx_status vlx_loader_open(const vlx_graph *graph, const vlx_weights *source, vlx_loader *loader);
+void vlx_loader_close(vlx_loader *loader);
+
+vlx_status vlx_loader_read(vlx_loader *loader, const vlx_tensor_request *request,
+                           const float **values);
+
+// Fails if the source has this tensor: to leave it out would give wrong results without a sign.
+vlx_status vlx_loader_expect_none(const vlx_loader *loader, const char *layer, const char *suffix);
+
+// The batch norm of the node's last pass; all NULL if it has none.
+vlx_status vlx_loader_read_norm(vlx_loader *loader, const vlx_node *node, vlx_batch_norm *norm);
+
+#endif

@@ -1,0 +1,93 @@
+#include "net/model.h"
+
+#include "core/context.h"
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "net/builder.h"
+#include "net/dense.h"
+#include "net/loader.h"
+#include "net/plan.h"
+
+static vlx_status load_node(vlx_node *node, vlx_loader *loader) {
+  if (node->kind == VLX_DENSE) VLX_TRY(vlx_dense_upload(loader->graph->context, node));
+  if (!node->op->load) return VLX_OK;
+  const vlx_scope scope = vlx_arena_open(&loader->arena);
+  return vlx_arena_close(&loader->arena, scope, node->op->load(node, loader));
+}
+
+static vlx_status load(vlx_model *model, const vlx_weights *weights) {
+  vlx_graph *graph = &model->graph;
+  vlx_loader loader;
+  const vlx_float_mode callers = vlx_float_mode_enter();
+  vlx_status status = vlx_loader_open(graph, weights, &loader);
+  for (int32_t i = 0; i < graph->node_count && status == VLX_OK; i++) {
+    vlx_node *node = graph->nodes[i];
+    if (!node->absorbed) status = vlx_node_blame(node, load_node(node, &loader));
+  }
+  model->info.parameters = loader.parameters;
+  vlx_loader_close(&loader);
+  vlx_float_mode_leave(callers);
+  return status;
+}
+
+static vlx_status build(vlx_model *model, const vlx_builder *builder, const vlx_weights *weights) {
+  vlx_graph *graph = &model->graph;
+  VLX_TRY(vlx_graph_copy(&builder->graph, graph));
+  VLX_TRY(vlx_graph_plan(graph));
+  vlx_model_info *info = &model->info;
+  info->input = &graph->input;
+  while (info->field_count < VLX_MAX_FIELDS && graph->input.fields[info->field_count])
+    info->field_count++;
+  info->class_count = graph->class_count;
+  info->class_names = graph->class_names;
+  for (int32_t i = 0; i < graph->output_count; i++) {
+    info->detects |= graph->nodes[graph->outputs[i].node]->kind == VLX_BOXES;
+  }
+  return load(model, weights);
+}
+
+vlx_status vlx_model_create(const vlx_builder *builder, const vlx_weights *weights,
+                            vlx_model **model) {
+  VLX_REQUIRE_POINTER(model);
+  *model = NULL;
+  VLX_TRY(vlx_builder_status(builder));
+  VLX_REQUIRE(builder->graph.output_count > 0, "the network has no output");
+  vlx_model *self = vlx_allocate_zeroed(&builder->graph.context->allocator, sizeof *self);
+  if (!self) return VLX_ERROR_MEMORY;
+  const vlx_status status = build(self, builder, weights);
+  if (status == VLX_OK) {
+    *model = self;
+  } else {
+    vlx_model_destroy(self);
+  }
+  return status;
+}
+
+vlx_status vlx_model_load(const vlx_context *context, const char *description_path,
+                          const char *weights_path, vlx_model **model) {
+  VLX_REQUIRE_POINTER(model);
+  *model = NULL;
+  VLX_REQUIRE_POINTER(weights_path);
+  vlx_builder *builder = NULL;
+  VLX_TRY(vlx_builder_load(context, description_path, 0, &builder));
+  const vlx_status status = vlx_model_create(builder, &(vlx_weights){.path = weights_path}, model);
+  vlx_builder_destroy(builder);
+  return status;
+}
+
+void vlx_model_destroy(vlx_model *model) {
+  if (!model) return;
+  const vlx_context *context = model->graph.context;
+  for (int32_t i = 0; i < model->graph.node_count; i++) {
+    const vlx_node *node = model->graph.nodes[i];
+    vlx_conv_destroy(node->conv);
+    context->backend.release(context, node->affine);
+    for (int32_t k = 0; k < 4; k++) context->backend.release(context, node->classes[k / 2][k % 2]);
+  }
+  vlx_pool_destroy(&model->graph.pool);
+  vlx_release(&context->allocator, model);
+}
+
+const vlx_model_info *vlx_model_describe(const vlx_model *model) {
+  return model ? &model->info : NULL;
+}

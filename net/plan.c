@@ -1,0 +1,124 @@
+#include "net/plan.h"
+
+#include "net/layers/ops.h"
+
+typedef struct usage {
+  int32_t readers;
+  int32_t stand_in;  // The node that makes this one's value: itself, unless it was absorbed.
+} usage;
+
+static int last_stage(const vlx_finish *finish) {
+  if (finish->activation != VLX_IDENTITY) return 3;
+  return finish->residual != VLX_NO_NODE ? 2 : finish->norm != NULL;
+}
+
+// Moves a pointwise node, which has one stage, into the last pass of the node before it.
+static void fuse(vlx_graph *graph, vlx_node *node, usage *usages) {
+  if (node->finish.residual > node->inputs[0]) {
+    // Addition commutes, and only the later operand can wait for the other.
+    const int32_t later = node->finish.residual;
+    node->finish.residual = node->inputs[0];
+    node->inputs[0] = later;
+  }
+  vlx_node *host = graph->nodes[node->inputs[0]];
+  const int stage = last_stage(&node->finish);
+  if (!host->can_finish || usages[host->index].readers > 1 || stage <= last_stage(&host->finish))
+    return;
+  // Two dense operands are active in different cells, so their sum needs a plane of its own.
+  if (node->finish.residual != VLX_NO_NODE && node->kind == VLX_DENSE) return;
+
+  if (node->finish.norm) {
+    host->finish.norm = node->finish.norm;
+    host->finish.eps = node->finish.eps;
+  }
+  if (node->finish.residual != VLX_NO_NODE) host->finish.residual = node->finish.residual;
+  host->finish.activation = node->finish.activation;
+  usages[host->index].readers = usages[node->index].readers;
+  usages[node->index].stand_in = host->index;
+  node->absorbed = true;
+}
+
+static void fuse_all(vlx_graph *graph, usage *usages) {
+  for (int32_t i = 0; i < graph->node_count; i++) {
+    vlx_node *node = graph->nodes[i];
+    usages[i].stand_in = i;
+    for (int32_t k = 0; k < node->input_count; k++) usages[node->inputs[k]].readers++;
+    if (node->finish.residual != VLX_NO_NODE) usages[node->finish.residual].readers++;
+  }
+  for (int32_t i = 0; i < graph->output_count; i++) usages[graph->outputs[i].node].readers++;
+
+  for (int32_t i = 0; i < graph->node_count; i++) {
+    vlx_node *node = graph->nodes[i];
+    for (int32_t k = 0; k < node->input_count; k++)
+      node->inputs[k] = usages[node->inputs[k]].stand_in;
+    int32_t *residual = &node->finish.residual;
+    if (*residual != VLX_NO_NODE) *residual = usages[*residual].stand_in;
+    if (node->op == &vlx_pointwise_op) fuse(graph, node, usages);
+  }
+  for (int32_t i = 0; i < graph->output_count; i++) {
+    graph->outputs[i].node = usages[graph->outputs[i].node].stand_in;
+  }
+}
+
+// Lets the inputs of a sparse concatenation write their columns of it. Going backward settles an
+// outer concatenation before the ones inside it.
+static void place_in_concatenations(vlx_graph *graph) {
+  for (int32_t i = graph->node_count - 1; i >= 0; i--) {
+    const vlx_node *node = graph->nodes[i];
+    if (node->op != &vlx_concat_op || node->kind != VLX_SPARSE) continue;
+    for (int32_t k = 0, column = node->column; k < node->input_count; k++) {
+      vlx_node *part = graph->nodes[node->inputs[k]];
+      if (part->owner == part->index) {
+        part->owner = node->owner;
+        part->column = column;
+      }
+      column += part->channels;
+    }
+  }
+}
+
+static vlx_node *owner_of(const vlx_graph *graph, int32_t node) {
+  return graph->nodes[graph->nodes[node]->owner];
+}
+
+static void find_last_uses(vlx_graph *graph) {
+  for (int32_t i = 0; i < graph->node_count; i++) {
+    const vlx_node *node = graph->nodes[i];
+    if (node->absorbed) continue;
+    owner_of(graph, i)->last_use = i;
+    for (int32_t k = 0; k < node->input_count; k++) owner_of(graph, node->inputs[k])->last_use = i;
+    if (node->finish.residual != VLX_NO_NODE) owner_of(graph, node->finish.residual)->last_use = i;
+  }
+  for (int32_t i = 0; i < graph->output_count; i++) {
+    owner_of(graph, graph->outputs[i].node)->last_use = INT32_MAX;
+  }
+}
+
+// Lets a sum overwrite a residual that nothing else will read.
+static void add_in_place(vlx_graph *graph) {
+  for (int32_t i = 0; i < graph->node_count; i++) {
+    vlx_node *node = graph->nodes[i];
+    if (node->absorbed || node->kind != VLX_SPARSE || node->owner != i ||
+        node->finish.residual == VLX_NO_NODE) {
+      continue;
+    }
+    vlx_node *owner = owner_of(graph, node->finish.residual);
+    if (owner->last_use != i || owner->channels != node->channels ||
+        owner == owner_of(graph, node->inputs[0])) {
+      continue;
+    }
+    node->owner = owner->index;
+    owner->last_use = node->last_use;
+  }
+}
+
+vlx_status vlx_graph_plan(vlx_graph *graph) {
+  usage *usages = vlx_pool_take(&graph->pool, graph->node_count * sizeof *usages);
+  if (!usages) return graph->pool.status;
+  fuse_all(graph, usages);
+  for (int32_t i = 0; i < graph->node_count; i++) graph->nodes[i]->owner = i;
+  place_in_concatenations(graph);
+  find_last_uses(graph);
+  add_in_place(graph);
+  return VLX_OK;
+}
