@@ -1,10 +1,12 @@
 #include "io/cloud.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #include "core/context.h"
+#include "core/dtype.h"
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/memory.h"
@@ -73,4 +75,14 @@ void vlx_cloud_destroy(vlx_cloud *cloud) {
 
 vlx_points vlx_cloud_points(const vlx_cloud *cloud) {
   return cloud ? cloud->points : (vlx_points){0};
+}
+
+double vlx_points_value(const vlx_points *points, int64_t point, int32_t field) {
+  if (!points || point < 0 || point >= points->count || field < 0 || field >= points->field_count) {
+    return NAN;
+  }
+  const vlx_field layout =
+      points->fields ? points->fields[field] : (vlx_field){field * sizeof(float), VLX_F32};
+  return vlx_dtype_read(layout.type,
+                        (const char *)points->data + point * points->stride + layout.offset);
 }

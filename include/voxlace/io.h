@@ -66,4 +66,7 @@ VLX_API void vlx_cloud_destroy(vlx_cloud *cloud);
 // A view that lives as long as the cloud.
 VLX_API vlx_points vlx_cloud_points(const vlx_cloud *cloud);
 
+// One value of a view, whatever its type, with no origin subtracted. NaN if there is no such value.
+VLX_API double vlx_points_value(const vlx_points *points, int64_t point, int32_t field);
+
 #endif

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 
 #include "tests/support/harness.h"
 
@@ -115,6 +115,10 @@ TEST_F(CloudTest, ReadsEveryTypeOrderAndVersionOfNpy) {
 TEST_F(CloudTest, ReadsNpyHeadersFromOtherWriters) {
   ASSERT_OK(Read("a.NPY", Npy(R"({"shape":(1L,2L,),"fortran_order":False,"descr":"i2"})", "abcd")));
   EXPECT_EQ(Value(0, 1), "cd");
+  const vlx_points view = points();
+  EXPECT_EQ(vlx_points_value(&view, 0, 1), 'c' + 256 * 'd');
+  EXPECT_TRUE(std::isnan(vlx_points_value(&view, 0, 2)));
+  EXPECT_TRUE(std::isnan(vlx_points_value(&view, 1, 0)));
 }
 
 TEST_F(CloudTest, NamesWhatIsWrongWithAnNpy) {

@@ -1,0 +1,19 @@
+// Decides where the results of a run go, before any work is done.
+#ifndef VOXLACE_CLI_DESTINATIONS_H
+#define VOXLACE_CLI_DESTINATIONS_H
+
+#include "cli/options.h"
+
+typedef enum result_kind { RESULT_TENSORS, RESULT_PICTURE, RESULT_KINDS } result_kind;
+
+typedef struct destinations {
+  int scan_count;
+  char *(*paths)[RESULT_KINDS];  // By scan. NULL for a kind that was not asked for.
+} destinations;
+
+// Refuses two results in one file, and a result on top of an input. Then makes the folders that
+// are missing. Release `self` whether or not this succeeds.
+bool destinations_plan(const options *given, destinations *self);
+void destinations_release(destinations *self);
+
+#endif

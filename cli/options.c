@@ -1,0 +1,132 @@
+#include "cli/options.h"
+
+#include <math.h>
+#include <popt.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_REPEAT = 1000000, MAX_KERNEL = 40 };
+
+static const struct {
+  const char *name;
+  const char *value;  // NULL if it takes none.
+  const char *help;
+  char letter;
+} known[OPTION_END] = {
+    [OPTION_WEIGHTS] = {"weights", "FILE", "a safetensors file", 0},
+    [OPTION_RANDOM_WEIGHTS] = {"random-weights", NULL, "use seeded random weights, for timing", 0},
+    [OPTION_PREFIX] = {"prefix", "P", "put before every tensor's name, dot included", 0},
+    [OPTION_FIELDS] = {"fields", "N", "float32 values in a row of a .bin file", 0},
+    [OPTION_OUTPUT] = {"output", "PATH", "write the result: a .safetensors file, or a folder", 'o'},
+    [OPTION_PNG] = {"png", "PATH", "draw it from above: a .png file, or a folder", 0},
+    [OPTION_VOXEL_SIZE] = {"voxel-size", "S", "a voxel's edge (default 0.05)", 0},
+    [OPTION_KERNEL] = {"kernel", "K", "the kernel's edge in voxels (default 3)", 0},
+    [OPTION_THREADS] = {"threads", "N", "default: OMP_NUM_THREADS, or every processor", 0},
+    [OPTION_ISA] = {"isa", "NAME", "avx512, avx2, neon or portable (default: the fastest)", 0},
+    [OPTION_REPEAT] = {"repeat", "N", "time N runs", 0},
+    [OPTION_JSON] = {"json", NULL, "print one line of JSON for each result", 0},
+    [OPTION_HELP] = {"help", NULL, "show this help", 'h'},
+};
+
+static struct poptOption *add_options(struct poptOption *row, const option *ids) {
+  for (; *ids; ids++) {
+    *row++ = (struct poptOption){.longName = known[*ids].name,
+                                 .shortName = known[*ids].letter,
+                                 .argInfo = known[*ids].value ? POPT_ARG_STRING : POPT_ARG_NONE,
+                                 .val = (int)*ids,
+                                 .descrip = known[*ids].help,
+                                 .argDescrip = known[*ids].value};
+  }
+  return row;
+}
+
+// popt's own integers would read 010 as 8.
+static bool parse_count(const options *given, option id, int32_t most, int32_t *count) {
+  const char *text = given->text[id];
+  if (!text) return true;
+  char *end = NULL;
+  const long value = strtol(text, &end, 10);
+  if (*end || value < 1 || value > most) {
+    return complain("--%s must be a whole number from 1 to %d, not \"%s\"", known[id].name, most,
+                    text);
+  }
+  *count = (int32_t)value;
+  return true;
+}
+
+static bool parse_size(const options *given, option id, float *size) {
+  const char *text = given->text[id];
+  if (!text) return true;
+  char *end = NULL;
+  *size = strtof(text, &end);
+  return (!*end && *size > 0 && isfinite(*size)) ||
+         complain("--%s must be a positive number, not \"%s\"", known[id].name, text);
+}
+
+static bool parse_isa(const char *text, vlx_isa *isa) {
+  if (!text) return true;
+  for (*isa = VLX_ISA_AUTO; vlx_isa_name(*isa); ++*isa) {
+    if (strcmp(text, vlx_isa_name(*isa)) == 0) return true;
+  }
+  return complain("--isa must be avx512, avx2, neon or portable, not \"%s\"", text);
+}
+
+static bool parse(poptContext parser, options *given) {
+  int id = 0;
+  while ((id = poptGetNextOpt(parser)) > 0) {
+    free(given->text[id]);
+    given->text[id] = known[id].value ? poptGetOptArg(parser) : formatted("%s", "");
+  }
+  if (id != -1) {
+    return complain("%s: %s", poptBadOption(parser, POPT_BADOPTION_NOALIAS), poptStrerror(id));
+  }
+  given->operands = poptGetArgs(parser);
+  while (given->operands && given->operands[given->operand_count]) given->operand_count++;
+  return parse_count(given, OPTION_FIELDS, VLX_MAX_FIELDS, &given->fields) &&
+         parse_count(given, OPTION_KERNEL, MAX_KERNEL, &given->kernel) &&
+         parse_count(given, OPTION_REPEAT, MAX_REPEAT, &given->repeat) &&
+         parse_count(given, OPTION_THREADS, VLX_MAX_THREADS, &given->context.threads) &&
+         parse_size(given, OPTION_VOXEL_SIZE, &given->voxel_size) &&
+         parse_isa(given->text[OPTION_ISA], &given->context.isa);
+}
+
+static void print_help(const command *chosen, const struct poptOption *table) {
+  printf("Usage: voxlace %s %s[OPTION...]\n\n%s\n\n", chosen->name, chosen->operands,
+         chosen->summary);
+  for (const struct poptOption *row = table; row->longName; row++) {
+    int width = row->shortName ? printf("  -%c,", row->shortName) : printf("     ");
+    width += printf(" --%s %s", row->longName, row->argDescrip ? row->argDescrip : "");
+    printf("%*s%s\n", 25 - width, "", row->descrip);
+  }
+}
+
+static int run_in_context(const command *chosen, const options *given) {
+  vlx_context *context = NULL;
+  if (!succeeded(vlx_context_create(&given->context, &context))) {
+    return report_complaint(EXIT_FAILURE);
+  }
+  const int status = chosen->run(given, context);
+  vlx_context_destroy(context);
+  return status;
+}
+
+int run_command(const command *chosen, int argc, const char **argv) {
+  static const option shared[] = {OPTION_THREADS, OPTION_ISA, OPTION_JSON, OPTION_HELP, 0};
+  struct poptOption table[OPTION_END] = {0};
+  add_options(add_options(table, chosen->options), shared);
+  poptContext parser = poptGetContext(NULL, argc, argv, table, POPT_CONTEXT_KEEP_FIRST);
+
+  options given = {0};
+  int status = EXIT_SUCCESS;
+  if (!parse(parser, &given)) {
+    status = report_complaint(EXIT_USAGE);
+  } else if (given.text[OPTION_HELP]) {
+    print_help(chosen, table);
+  } else {
+    status = run_in_context(chosen, &given);
+  }
+  if (status == EXIT_USAGE) fprintf(stderr, "See `voxlace %s --help`.\n", chosen->name);
+  for (int id = 0; id < OPTION_END; id++) free(given.text[id]);
+  poptFreeContext(parser);
+  return status;
+}

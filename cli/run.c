@@ -1,0 +1,87 @@
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/destinations.h"
+#include "cli/results.h"
+
+static bool check_usage(const options *given) {
+  if (given->operand_count < 2) return complain("run needs a model and at least one point cloud");
+  if (!given->text[OPTION_WEIGHTS] == !given->text[OPTION_RANDOM_WEIGHTS]) {
+    return complain("run needs either --weights FILE or --random-weights");
+  }
+  return true;
+}
+
+static bool write_results(const scan *self, char *const paths[RESULT_KINDS]) {
+  return (!paths[RESULT_TENSORS] || write_tensors(self, paths[RESULT_TENSORS])) &&
+         (!paths[RESULT_PICTURE] || write_picture(self, paths[RESULT_PICTURE]));
+}
+
+static void print_text(const scan *self, char *const paths[RESULT_KINDS], bool with_layers) {
+  if (with_layers) print_layers(self);
+  print_summary(self);
+  for (int kind = 0; kind < RESULT_KINDS; kind++) {
+    if (paths[kind]) printf("  wrote %s\n", paths[kind]);
+  }
+}
+
+static bool run_one(network *net, const options *given, const destinations *plan, int index) {
+  const char *path = given->operands[1 + index];
+  const bool many = plan->scan_count > 1;
+  if (many) fprintf(stderr, "[%d/%d] %s\n", index + 1, plan->scan_count, path);
+  scan self;
+  const bool ok = scan_run(net, path, given, &self) && write_results(&self, plan->paths[index]);
+  if (!ok) report_complaint(EXIT_FAILURE);
+  if (given->text[OPTION_JSON]) {
+    print_json(ok ? scan_to_json(&self)
+                  : json_pack("{s:o, s:o}", "scan", text_to_json(path), "error",
+                              text_to_json(complaint())));
+  } else if (ok) {
+    print_text(&self, plan->paths[index], !many);
+  }
+  fflush(stdout);
+  scan_release(&self);
+  return ok;
+}
+
+static int run_all(const options *given, vlx_context *context, const destinations *plan) {
+  network net = {.context = context,
+                 .path = given->operands[0],
+                 .weights = {.path = given->text[OPTION_WEIGHTS],
+                             .random = given->text[OPTION_RANDOM_WEIGHTS] != NULL,
+                             .prefix = given->text[OPTION_PREFIX]}};
+  int failures = 0;
+  for (int i = 0; i < plan->scan_count && !net.unusable; i++) {
+    failures += !run_one(&net, given, plan, i);
+  }
+  network_unload(&net);
+  if (net.unusable) return EXIT_FAILURE;
+  if (net.weights.random && failures < plan->scan_count) {
+    fputs("The weights are random: the times are real, but the results mean nothing.\n", stderr);
+  }
+  if (failures > 0 && plan->scan_count > 1) {
+    fprintf(stderr, "voxlace: %d of %d scans failed\n", failures, plan->scan_count);
+  }
+  return failures > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run(const options *given, vlx_context *context) {
+  destinations plan = {0};
+  const int status = check_usage(given) && destinations_plan(given, &plan)
+                         ? run_all(given, context, &plan)
+                         : report_complaint(EXIT_USAGE);
+  destinations_release(&plan);
+  return status;
+}
+
+const command command_run = {
+    .name = "run",
+    .operands = "MODEL.json POINTS... (--weights FILE | --random-weights) ",
+    .summary =
+        "Runs a network on .bin or .npy point clouds.\n"
+        "A .bin file has the model's fields unless --fields says otherwise. With many\n"
+        "clouds, each result is named after its cloud, and a bad one does not stop the rest.",
+    .options = {OPTION_WEIGHTS, OPTION_RANDOM_WEIGHTS, OPTION_PREFIX, OPTION_FIELDS, OPTION_OUTPUT,
+                OPTION_PNG, OPTION_REPEAT},
+    .run = run,
+};

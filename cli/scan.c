@@ -1,0 +1,101 @@
+#include "cli/scan.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void network_unload(network *net) {
+  vlx_runner_destroy(net->runner);
+  vlx_model_destroy(net->model);
+  net->runner = NULL;
+  net->model = NULL;
+}
+
+static int32_t field_count(const network *net) {
+  return vlx_model_describe(net->model)->field_count;
+}
+
+// With `fields` 0, for the description's first list.
+static bool load(network *net, int32_t fields) {
+  if (net->model && (fields == net->loaded_for || fields == field_count(net))) return true;
+  network_unload(net);
+  vlx_builder *builder = NULL;
+  const bool loaded = succeeded(vlx_builder_load(net->context, net->path, fields, &builder)) &&
+                      succeeded(vlx_model_create(builder, &net->weights, &net->model)) &&
+                      succeeded(vlx_runner_create(net->model, NULL, &net->runner));
+  vlx_builder_destroy(builder);
+  net->loaded_for = fields;
+  if (!loaded) network_unload(net);
+  return loaded;
+}
+
+static bool load_as_given(network *net, const options *given) {
+  net->unusable = !load(net, given->fields);
+  return !net->unusable;
+}
+
+// A failure is the scan's own if the model loads for the fields that the options give.
+static bool load_for_scan(network *net, const options *given, const scan *self) {
+  if (load(net, self->points.field_count)) return true;
+  char *cause = formatted("%s", complaint());
+  if (load_as_given(net, given)) {
+    complain("%s has %d fields: %s", self->path, self->points.field_count, cause);
+  }
+  free(cause);
+  return false;
+}
+
+bool states_its_fields(const char *path) { return !ends_with(path, ".bin"); }
+
+static bool time_once(scan *self, double *seconds) {
+  const double start = seconds_now();
+  if (vlx_runner_run(self->net->runner, self->points, &self->result) != VLX_OK) {
+    return complain("%s: %s", self->path, vlx_last_error());
+  }
+  *seconds = seconds_now() - start;
+  const size_t layers = self->result.layer_count;
+  if (!self->fastest_layers) self->fastest_layers = allocate(layers, sizeof(vlx_layer_profile));
+  if (*seconds < self->best_seconds) {
+    self->best_seconds = *seconds;
+    memcpy(self->fastest_layers, self->result.layers, layers * sizeof(vlx_layer_profile));
+  }
+  self->result.layers = self->fastest_layers;
+  return true;
+}
+
+static bool time_repeats(scan *self) {
+  double *seconds = allocate(self->repeat, sizeof *seconds);
+  bool ok = true;
+  for (int32_t i = 0; ok && i < self->repeat; i++) ok = time_once(self, &seconds[i]);
+  sort_numbers(seconds, self->repeat);
+  self->median_seconds = (seconds[(self->repeat - 1) / 2] + seconds[self->repeat / 2]) / 2;
+  free(seconds);
+  return ok;
+}
+
+bool scan_run(network *net, const char *path, const options *given, scan *self) {
+  *self = (scan){.path = path,
+                 .net = net,
+                 .repeat = given->repeat ? given->repeat : 1,
+                 .best_seconds = INFINITY};
+  int32_t fields = given->fields;
+  if (!fields && !states_its_fields(path)) {
+    if (!load_as_given(net, given)) return false;
+    fields = field_count(net);
+  }
+  if (!succeeded(vlx_cloud_read(net->context, path, fields, &self->cloud))) return false;
+  self->points = vlx_cloud_points(self->cloud);
+  if (!load_for_scan(net, given, self)) return false;
+  self->model = vlx_model_describe(net->model);
+  return time_repeats(self);
+}
+
+void scan_release(scan *self) {
+  vlx_cloud_destroy(self->cloud);
+  free(self->fastest_layers);
+}
+
+char *class_name(const vlx_model_info *model, int32_t label) {
+  return label < model->class_count ? formatted("%s", model->class_names[label])
+                                    : formatted("class %d", label);
+}

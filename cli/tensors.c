@@ -1,0 +1,70 @@
+// A scan's result as a safetensors file. docs/cli.md describes it.
+#include <stdlib.h>
+
+#include "cli/results.h"
+
+#define FORMAT_VERSION "1"
+
+enum { DETECTION_TENSORS = 4 };
+
+static vlx_tensor matrix(const char *name, vlx_dtype type, int32_t rows, int32_t columns,
+                         const void *data) {
+  return (vlx_tensor){
+      .name = name, .type = type, .rank = 2, .shape = {rows, columns}, .data = data};
+}
+
+static vlx_tensor vector(const char *name, vlx_dtype type, int32_t count, const void *data) {
+  return (vlx_tensor){.name = name, .type = type, .rank = 1, .shape = {count}, .data = data};
+}
+
+// Release it with free().
+static char *classes_as_json(const vlx_model_info *model) {
+  json_t *list = json_array();
+  for (int32_t i = 0; i < model->class_count; i++) {
+    json_array_append_new(list, text_to_json(model->class_names[i]));
+  }
+  char *text = json_dumps(list, 0);
+  json_decref(list);
+  return text;
+}
+
+bool write_tensors(const scan *self, const char *path) {
+  const vlx_result *result = &self->result;
+  const int32_t named = 2 * result->output_count;
+  char **names = allocate(named, sizeof *names);
+  vlx_tensor *tensors = allocate(named + DETECTION_TENSORS, sizeof *tensors);
+  int32_t count = 0;
+  for (; count < named; count += 2) {
+    const vlx_output *output = &result->outputs[count / 2];
+    const bool alone = result->output_count == 1;
+    names[count] = alone ? formatted("coords") : formatted("%s.coords", output->name);
+    names[count + 1] = alone ? formatted("features") : formatted("%s.features", output->name);
+    tensors[count] = matrix(names[count], VLX_I32, output->rows, 1 + output->dims, output->coords);
+    tensors[count + 1] =
+        matrix(names[count + 1], VLX_F32, output->rows, output->channels, output->features);
+  }
+  const vlx_detections *found = &result->detections;
+  if (self->model->detects) {
+    tensors[count++] = matrix("boxes", VLX_F32, found->count, 7, found->boxes);
+    tensors[count++] = vector("scores", VLX_F32, found->count, found->scores);
+    tensors[count++] = vector("labels", VLX_I32, found->count, found->labels);
+    if (found->velocities) {
+      tensors[count++] = matrix("velocities", VLX_F32, found->count, 2, found->velocities);
+    }
+  }
+
+  // Nothing here depends on the machine or the time, so equal results are equal files.
+  char *classes = classes_as_json(self->model);
+  const vlx_metadata metadata[] = {
+      {"voxlace_result", FORMAT_VERSION},
+      {"random_weights", self->net->weights.random ? "true" : "false"},
+      {"classes", classes},
+  };
+  const bool written = succeeded(
+      vlx_tensor_file_write(path, tensors, count, metadata, sizeof metadata / sizeof *metadata));
+  free(classes);
+  for (int32_t i = 0; i < named; i++) free(names[i]);
+  free(names);
+  free(tensors);
+  return written;
+}
