@@ -5,6 +5,19 @@ config_setting(
     define_values = {"sanitize": "on"},
 )
 
+config_setting(
+    name = "cuda",
+    define_values = {"cuda": "on"},
+)
+
+# No platform has this value. Debian's Bazel lacks @platforms//:incompatible.
+constraint_setting(name = "never")
+
+constraint_value(
+    name = "incompatible",
+    constraint_setting = ":never",
+)
+
 platform(
     name = "linux_aarch64",
     constraint_values = [
