@@ -7,7 +7,8 @@
 #include "cli/commands.h"
 #include "cli/scan.h"
 
-enum { DIMS = 3 };
+// The plain map takes so long that a few runs settle its time.
+enum { DIMS = 3, MOST_PLAIN_RUNS = 3 };
 
 typedef struct workload {
   float voxel_size;
@@ -107,7 +108,9 @@ static bool measure(vlx_context *context, const workload *work, measurement *our
   bool ok = succeeded(vlx_manager_create(context, NULL, &manager));
   for (int32_t i = 0; ok && i < work->repeat; i++) ok = run_voxlace(manager, work, ours);
   vlx_manager_destroy(manager);
-  for (int32_t i = 0; ok && i < work->repeat; i++) ok = run_plain(work, plain);
+  for (int32_t i = 0; ok && i < work->repeat && i < MOST_PLAIN_RUNS; i++) {
+    ok = run_plain(work, plain);
+  }
   return ok && ((ours->voxels == plain->voxels && ours->pairs == plain->pairs) ||
                 complain("the two maps disagree: %" PRId64 " pairs against the plain %" PRId64,
                          ours->pairs, plain->pairs));
@@ -168,7 +171,8 @@ const command command_bench_kernel_map = {
     .operands = "POINTS ",
     .summary =
         "Times a scan's coordinate map and kernel map, beside a plain uthash map.\n"
-        "Both start from the distinct voxels. The best of 20 runs counts by default.",
+        "Both start from the distinct voxels. The best of 20 runs counts by default;\n"
+        "the plain map gets at most 3.",
     .options = {OPTION_FIELDS, OPTION_VOXEL_SIZE, OPTION_KERNEL, OPTION_REPEAT},
     .run = bench_kernel_map,
 };

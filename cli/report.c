@@ -49,8 +49,9 @@ void print_layers(const scan *self) {
          "rows", "pairs", "ms", "map ms", "GFLOP/s");
   for (int32_t i = 0; i < result->layer_count; i++) {
     const vlx_layer_profile *layer = &result->layers[i];
-    printf("%-*s  %-*s %5d %5d %8d %10" PRId64 " %8.2f %8.2f", names, layer->name, ops, layer->op,
-           layer->in_channels, layer->out_channels, layer->rows, layer->pairs, 1e3 * layer->seconds,
+    printf("%-*s  %-*s %5d %5d %8d %10" PRId64 " %8.2f %8.2f", names,
+           *layer->name ? layer->name : "-", ops, layer->op, layer->in_channels,
+           layer->out_channels, layer->rows, layer->pairs, 1e3 * layer->seconds,
            1e3 * layer->map_seconds);
     if (layer->pairs > 0) printf(" %8.1f", gflops_of(layer));
     putchar('\n');
@@ -85,7 +86,8 @@ static void print_boxes(const scan *self) {
 
 void print_summary(const scan *self) {
   const vlx_result *result = &self->result;
-  printf("%s: %" PRId64 " points in %d voxels", self->path, self->points.count, result->voxels);
+  printf("%s: %" PRId64 " points of %d fields in %d voxels", self->path, self->points.count,
+         self->points.field_count, result->voxels);
   if (result->dropped_points > 0) {
     printf("; %" PRId64 " points out of range or not finite", result->dropped_points);
   }
@@ -167,6 +169,7 @@ json_t *scan_to_json(const scan *self) {
       {"isa", json_string(vlx_isa_name(vlx_context_isa(self->net->context)))},
       {"threads", json_integer(vlx_context_threads(self->net->context))},
       {"points", json_integer(self->points.count)},
+      {"fields", json_integer(self->points.field_count)},
       {"dropped_points", json_integer(result->dropped_points)},
       {"skipped_points", json_integer(result->skipped_points)},
       {"voxels", json_integer(result->voxels)},

@@ -5,7 +5,7 @@
 #include "cli/picture/canvas.h"
 #include "cli/scan.h"
 
-enum { LEGEND_COLOURS = 20, LEGEND_WIDTH = 360, LEGEND_HEIGHT = 760 };
+enum { LEGEND_COLOURS = 20, LEGEND_WIDTH = 360, LEGEND_HEIGHT = 840 };
 
 typedef struct legend_entry {
   int32_t label;

@@ -12,9 +12,11 @@ static const colour background = 0x0e1117;
 // More scores than this would hide the boxes.
 enum { MOST_SCORES = 60 };
 
+// Points without a class go under the rest.
 static int lowest_first(const void *left, const void *right) {
   const dot *a = left;
   const dot *b = right;
+  if (a->unlabelled != b->unlabelled) return a->unlabelled ? -1 : 1;
   if (a->position[2] != b->position[2]) return a->position[2] < b->position[2] ? -1 : 1;
   return (a->ink > b->ink) - (a->ink < b->ink);
 }
@@ -24,7 +26,8 @@ static size_t list_dots(const scan *self, const int32_t *classes, const legend *
   const int32_t dims = self->model->input->voxelizer.dims;
   size_t count = 0;
   for (int64_t i = 0; i < self->points.count; i++) {
-    dot point = {.ink = classes ? legend_colour(key, classes[i]) : 0};
+    dot point = {.ink = classes ? legend_colour(key, classes[i]) : 0,
+                 .unlabelled = classes && classes[i] == NO_CLASS};
     bool finite = true;
     for (int32_t axis = 0; axis < 3 && axis < dims; axis++) {
       point.position[axis] = vlx_points_value(&self->points, i, axis) - self->points.origin[axis];
@@ -112,8 +115,8 @@ static bool draw(const scan *self, const int32_t *classes, const legend *key, co
   view_draw_grid(&frame, &image);
   draw_dots(self, &frame, dots, count, &image);
   draw_boxes(&self->result.detections, &frame, key, &image);
-  view_draw_scale(&frame, &image);
   legend_draw(key, self, &image);
+  view_draw_scale(&frame, &image);
   const bool written = canvas_write_png(&image, path);
   free(image.pixels);
   free(dots);

@@ -94,14 +94,14 @@ static void draw_arrow(canvas *image, place from, double dx, double dy, colour i
 
 void view_draw_scale(const view *self, canvas *image) {
   const colour ink = 0xe8ecf3;
-  const place corner = {24.5, self->height - 24.5};
+  const place corner = {self->width + 24.5, self->height - 24.5};
   draw_arrow(image, corner, 1, 0, ink);
   draw_arrow(image, corner, 0, -1, ink);
   draw_text(image, (place){corner.x + 48, corner.y + 4}, 12, ink, "x");
   draw_text(image, (place){corner.x - 4, corner.y - 52}, 12, ink, "y");
 
   const double step = grid_step(self);
-  const place ends[2] = {{corner.x + 90, corner.y}, {corner.x + 90 + step * self->scale, corner.y}};
+  const place ends[2] = {{corner.x + 76, corner.y}, {corner.x + 76 + step * self->scale, corner.y}};
   draw_line(image, ends[0], ends[1], 1.5, ink);
   for (int end = 0; end < 2; end++) {
     draw_line(image, ends[end], (place){ends[end].x, corner.y - 7}, 1.5, ink);

@@ -8,6 +8,7 @@
 typedef struct dot {
   double position[3];
   colour ink;
+  bool unlabelled;
 } dot;
 
 typedef struct view {
@@ -22,7 +23,7 @@ view view_fit(const scan *source, const dot *dots, size_t count, int least_heigh
 place view_place(const view *self, double x, double y);
 
 void view_draw_grid(const view *self, canvas *image);
-// The axes, and a bar as long as a cell of the grid.
+// The axes, and a bar as long as a cell of the grid, beside the bottom right corner.
 void view_draw_scale(const view *self, canvas *image);
 
 #endif
