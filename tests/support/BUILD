@@ -34,6 +34,33 @@ vlx_test_library(
     ],
 )
 
+# The engine's operators, from vectors to vectors.
+vlx_test_library(
+    name = "operators",
+    srcs = [
+        "frame.cc",
+        "voxels.cc",
+    ],
+    hdrs = [
+        "frame.h",
+        "voxels.h",
+    ],
+    deps = [
+        ":harness",
+        ":operands",
+    ],
+)
+
+vlx_test_library(
+    name = "operands",
+    srcs = ["operands.cc"],
+    hdrs = ["operands.h"],
+    deps = [
+        ":inputs",
+        "//:public_headers",
+    ],
+)
+
 # Needs jansson: tag its dependents "no_arm".
 vlx_test_library(
     name = "golden",
@@ -49,8 +76,12 @@ vlx_test_library(
 # Seeded and shared inputs, for benchmarks too.
 cc_library(
     name = "inputs",
-    srcs = ["environment.cc"],
+    srcs = [
+        "coords.cc",
+        "environment.cc",
+    ],
     hdrs = [
+        "coords.h",
         "environment.h",
         "random.h",
     ],

@@ -7,13 +7,12 @@
 #include <cstdint>
 #include <vector>
 
+#include "tests/support/coords.h"
+
 #define ASSERT_SAME(...) ASSERT_TRUE(::vlxtest::Same(__VA_ARGS__))
 #define EXPECT_SAME(...) EXPECT_TRUE(::vlxtest::Same(__VA_ARGS__))
 
 namespace vlxtest {
-
-using Ints = std::vector<int32_t>;
-using Floats = std::vector<float>;
 
 testing::AssertionResult Same(const Ints &actual, const Ints &expected);
 // Bit for bit, so +0 is not -0; but every NaN equals every other.

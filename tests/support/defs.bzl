@@ -3,6 +3,9 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel:defs.bzl", "CXX_FLAGS")
 
+# For a test's `env`. Tests run beside compilers, where OpenMP's spinning makes them far slower.
+BUSY_MACHINE = {"OMP_WAIT_POLICY": "passive"}
+
 def vlx_test_library(name, optimize = False, deps = [], **kwargs):
     """Helpers or GoogleTest cases, linked whole into a vlx_test.
 

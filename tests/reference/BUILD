@@ -1,0 +1,22 @@
+load("//tests/support:defs.bzl", "vlx_test_library")
+
+# The operators as their definitions read. Calls nothing in the library.
+vlx_test_library(
+    name = "reference",
+    srcs = [
+        "conv.cc",
+        "maps.cc",
+        "voxelize.cc",
+    ],
+    hdrs = [
+        "conv.h",
+        "maps.h",
+        "voxelize.h",
+    ],
+    optimize = True,
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//bench/plain",
+        "//tests/support:operands",
+    ],
+)
