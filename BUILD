@@ -23,7 +23,7 @@ ROOMS = [
 
 cc_library(
     name = "public_headers",
-    hdrs = glob(["include/voxlace/*.h"]),
+    hdrs = glob(["include/voxlace/**/*.h"]),
     includes = ["include"],
 )
 

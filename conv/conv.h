@@ -1,8 +1,8 @@
 #ifndef VOXLACE_CONV_CONV_H
 #define VOXLACE_CONV_CONV_H
 
-#include "core/backend/features.h"
 #include "kernelmap/kernel.h"
+#include "voxlace/backend/features.h"
 
 struct vlx_conv {
   const vlx_context *context;

@@ -2,8 +2,8 @@
 #ifndef VOXLACE_CONV_LAYOUT_H
 #define VOXLACE_CONV_LAYOUT_H
 
-#include "core/backend/features.h"
 #include "kernelmap/kernel.h"
+#include "voxlace/backend/features.h"
 
 vlx_status vlx_check_layout(vlx_layout layout);
 

@@ -8,7 +8,7 @@
 
 // uthash's tables live in the arena of the variable `manager`, so a reset frees them too.
 #define HASH_NONFATAL_OOM 1
-#define uthash_malloc(bytes) vlx_arena_take(&manager->arena, bytes, 1, true)
+#define uthash_malloc(bytes) VLX_HOST_KEEP(&manager->arena, char, bytes)
 #define uthash_free(memory, bytes) vlx_arena_give(&manager->arena, memory)
 #include <uthash.h>
 
@@ -23,27 +23,31 @@ typedef struct tagged_key {
   vlx_key key;
 } tagged_key;
 
+vlx_status vlx_manager_create_on(const vlx_context *context, const vlx_arena_options *arena,
+                                 void *stream, vlx_manager **manager) {
+  vlx_manager *self = vlx_allocate(&context->allocator, sizeof *self);
+  if (!self) return VLX_ERROR_MEMORY;
+  self->entries = NULL;
+  const vlx_status status = vlx_queue_open(context, arena, stream, &self->queue, &self->arena);
+  if (status == VLX_OK) {
+    *manager = self;
+  } else {
+    vlx_release(&context->allocator, self);
+  }
+  return status;
+}
+
 vlx_status vlx_manager_create(const vlx_context *context, const vlx_arena_options *arena,
                               vlx_manager **manager) {
   VLX_REQUIRE_POINTER(manager);
   *manager = NULL;
   VLX_REQUIRE_POINTER(context);
-  vlx_manager *self = vlx_allocate(&context->allocator, sizeof *self);
-  if (!self) return VLX_ERROR_MEMORY;
-  self->queue = vlx_context_queue(context, &self->arena);
-  self->entries = NULL;
-  const vlx_status status = vlx_arena_init(&self->arena, &context->allocator, arena);
-  if (status == VLX_OK) {
-    *manager = self;
-  } else {
-    vlx_manager_destroy(self);
-  }
-  return status;
+  return vlx_manager_create_on(context, arena, NULL, manager);
 }
 
 void vlx_manager_destroy(vlx_manager *manager) {
   if (!manager) return;
-  vlx_arena_destroy(&manager->arena);
+  vlx_queue_close(&manager->queue);
   vlx_release(&manager->queue.context->allocator, manager);
 }
 
@@ -72,7 +76,7 @@ vlx_status vlx_manager_remember(vlx_manager *manager, vlx_cache_key key, const v
                                 size_t bytes, void **kept) {
   vlx_arena *arena = &manager->arena;
   const vlx_scope scope = vlx_arena_open(arena);
-  vlx_entry *entry = vlx_arena_take(arena, sizeof *entry + bytes + key.length, 1, true);
+  vlx_entry *entry = (void *)VLX_HOST_KEEP(arena, char, sizeof *entry + bytes + key.length);
   if (entry) {
     *kept = memcpy(entry->value, value, bytes);
     const void *kept_key = memcpy((char *)entry->value + bytes, key.bytes, key.length);

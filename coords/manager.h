@@ -2,7 +2,8 @@
 #ifndef VOXLACE_COORDS_MANAGER_H
 #define VOXLACE_COORDS_MANAGER_H
 
-#include "core/backend/coords.h"
+#include "core/queue.h"
+#include "voxlace/backend/coords.h"
 #include "voxlace/coords.h"
 
 typedef struct vlx_map vlx_map;
@@ -20,6 +21,10 @@ struct vlx_manager {
   vlx_arena arena;
   struct vlx_entry *entries;
 };
+
+// As vlx_manager_create(), on a stream other than the context's.
+vlx_status vlx_manager_create_on(const vlx_context *context, const vlx_arena_options *arena,
+                                 void *stream, vlx_manager **manager);
 
 // Each room's cache keys start with its own tag, and have no unset bytes.
 typedef enum vlx_cache_tag {

@@ -5,7 +5,8 @@
 #include "core/error.h"
 #include "core/integer.h"
 
-// AddressSanitizer sees only the slab, so the arena tells it where the blocks are.
+// AddressSanitizer sees only the slab, so the arena tells it where the blocks are. Not in a
+// device's memory, where work is still to run when the host frees a block.
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 enum { RED_ZONE_BYTES = VLX_ALIGNMENT };
@@ -24,12 +25,12 @@ static void start(vlx_arena *arena) {
   arena->block_capacity = VLX_LENGTH(arena->first_blocks);
 }
 
-static void set_slab(vlx_arena *arena, char *slab, size_t bytes) {
-  ASAN_UNPOISON_MEMORY_REGION(arena->slab, arena->slab_bytes);
-  if (!arena->borrowed) vlx_release(&arena->allocator, arena->slab);
-  arena->slab = slab;
-  arena->slab_bytes = bytes;
-  ASAN_POISON_MEMORY_REGION(slab, bytes);
+static void set_slab(const vlx_arena *arena, vlx_arena_space *space, char *slab, size_t bytes) {
+  if (!arena->split) ASAN_UNPOISON_MEMORY_REGION(space->slab, space->slab_bytes);
+  if (!arena->borrowed) vlx_release(&space->allocator, space->slab);
+  space->slab = slab;
+  space->slab_bytes = bytes;
+  if (!arena->split) ASAN_POISON_MEMORY_REGION(slab, bytes);
 }
 
 static bool reserve_blocks(vlx_arena *arena, size_t capacity) {
@@ -43,35 +44,40 @@ static bool reserve_blocks(vlx_arena *arena, size_t capacity) {
 }
 
 vlx_status vlx_arena_init(vlx_arena *arena, const vlx_allocator *allocator,
-                          const vlx_arena_options *options) {
+                          const vlx_queue_memory *memory, const vlx_arena_options *options) {
   start(arena);
   arena->allocator = *allocator;
+  arena->split = memory != NULL;
+  vlx_arena_space *main_space = &arena->spaces[0];
+  main_space->allocator = memory ? memory->device : *allocator;
+  if (memory) arena->spaces[1].allocator = memory->host;
   if (!options) return VLX_OK;
-  arena->fixed = options->fixed;
+  main_space->fixed = options->fixed;
   if (options->reserve_bytes == 0) return VLX_OK;
   // A caller who reserves expects no allocation later, and that includes the list of blocks.
   enum { RESERVED_BLOCKS = 4096 };
-  char *slab = vlx_allocate(allocator, options->reserve_bytes);
-  if (!slab || !reserve_blocks(arena, RESERVED_BLOCKS)) {
-    vlx_release(allocator, slab);
-    return VLX_ERROR_MEMORY;
-  }
-  set_slab(arena, slab, options->reserve_bytes);
+  if (!reserve_blocks(arena, RESERVED_BLOCKS)) return VLX_ERROR_MEMORY;
+  char *slab = vlx_allocate(&main_space->allocator, options->reserve_bytes);
+  if (!slab) return VLX_ERROR_MEMORY;
+  set_slab(arena, main_space, slab, options->reserve_bytes);
   return VLX_OK;
 }
 
-void vlx_arena_borrow(vlx_arena *arena, const vlx_workspace *workspace) {
+void vlx_arena_borrow(vlx_arena *arena, const vlx_workspace *workspace, const vlx_arena *like) {
   start(arena);
-  arena->fixed = arena->borrowed = true;
+  arena->borrowed = arena->spaces[0].fixed = true;
+  arena->split = like->split;
+  arena->spaces[1].allocator = like->spaces[1].allocator;
   const size_t skipped = -(uintptr_t)workspace->memory % VLX_ALIGNMENT;
   if (workspace->bytes < skipped) return;
-  set_slab(arena, (char *)workspace->memory + skipped, workspace->bytes - skipped);
+  set_slab(arena, &arena->spaces[0], (char *)workspace->memory + skipped,
+           workspace->bytes - skipped);
 }
 
 static void free_block(vlx_arena *arena, const vlx_arena_block *block) {
   if (block->spilled) {
-    vlx_release(&arena->allocator, block->memory);
-  } else {
+    vlx_release(&arena->spaces[block->space].allocator, block->memory);
+  } else if (!arena->split) {
     ASAN_POISON_MEMORY_REGION(block->memory, block->bytes);
   }
 }
@@ -82,8 +88,10 @@ static void free_all_blocks(vlx_arena *arena) {
 
 void vlx_arena_destroy(vlx_arena *arena) {
   free_all_blocks(arena);
-  set_slab(arena, NULL, 0);
-  vlx_release(&arena->allocator, arena->next_slab);
+  for (size_t i = 0; i < VLX_LENGTH(arena->spaces); i++) {
+    set_slab(arena, &arena->spaces[i], NULL, 0);
+    vlx_release(&arena->spaces[i].allocator, arena->spaces[i].next_slab);
+  }
   if (arena->blocks != arena->first_blocks) vlx_release(&arena->allocator, arena->blocks);
 }
 
@@ -91,35 +99,47 @@ size_t vlx_arena_footprint(size_t bytes) {
   return (VLX_MAX(bytes, 1) + VLX_ALIGNMENT - 1) / VLX_ALIGNMENT * VLX_ALIGNMENT + RED_ZONE_BYTES;
 }
 
-static vlx_status place(vlx_arena *arena, size_t bytes, bool kept, void **memory) {
+// Sets the block's offset to the first gap that holds it, and returns its place in the list.
+static size_t find_gap(const vlx_arena *arena, vlx_arena_block *block) {
+  for (size_t at = 0; at < arena->block_count; at++) {
+    const vlx_arena_block *other = &arena->blocks[at];
+    if (other->space != block->space) continue;
+    if (block->offset + block->bytes <= other->offset) return at;
+    block->offset = other->offset + other->bytes;
+  }
+  return arena->block_count;
+}
+
+static vlx_status place(vlx_arena *arena, size_t bytes, unsigned where, void **memory) {
   if (arena->block_count == arena->block_capacity) {
     if (arena->borrowed) return VLX_FAIL(VLX_ERROR_CAPACITY, "too many blocks in a workspace");
     if (!reserve_blocks(arena, 8 * arena->block_capacity)) return VLX_ERROR_MEMORY;
   }
-  vlx_arena_block block = {.bytes = vlx_arena_footprint(bytes), .kept = kept};
-  size_t at = 0;
-  for (; at < arena->block_count && block.offset + block.bytes > arena->blocks[at].offset; at++) {
-    block.offset = arena->blocks[at].offset + arena->blocks[at].bytes;
-  }
+  vlx_arena_block block = {.bytes = vlx_arena_footprint(bytes),
+                           .space = arena->split && (where & VLX_ARENA_HOST),
+                           .kept = where & VLX_ARENA_KEPT};
+  vlx_arena_space *space = &arena->spaces[block.space];
+  const size_t at = find_gap(arena, &block);
   const size_t end = block.offset + block.bytes;
-  block.spilled = end > arena->slab_bytes;
-  if (block.spilled && arena->fixed) {
+  block.spilled = end > space->slab_bytes;
+  if (block.spilled && space->fixed) {
     return VLX_FAIL(VLX_ERROR_CAPACITY, "the %s holds %zu bytes, and at least %zu are needed",
-                    arena->borrowed ? "workspace" : "fixed arena", arena->slab_bytes, end);
+                    arena->borrowed ? "workspace" : "fixed arena", space->slab_bytes, end);
   }
   block.memory =
-      block.spilled ? vlx_allocate(&arena->allocator, bytes) : arena->slab + block.offset;
+      block.spilled ? vlx_allocate(&space->allocator, bytes) : space->slab + block.offset;
   if (!block.memory) return VLX_ERROR_MEMORY;
-  ASAN_UNPOISON_MEMORY_REGION(block.memory, bytes);
+  if (!arena->split) ASAN_UNPOISON_MEMORY_REGION(block.memory, bytes);
+  arena->spills += block.spilled;
   block.serial = arena->next_serial++;
   memmove(&arena->blocks[at + 1], &arena->blocks[at], (arena->block_count++ - at) * sizeof block);
   arena->blocks[at] = block;
-  arena->high_water = VLX_MAX(arena->high_water, end);
+  space->high_water = VLX_MAX(space->high_water, end);
   *memory = block.memory;
   return VLX_OK;
 }
 
-void *vlx_arena_take(vlx_arena *arena, size_t count, size_t item_bytes, bool kept) {
+void *vlx_arena_take(vlx_arena *arena, size_t count, size_t item_bytes, unsigned where) {
   if (arena->status != VLX_OK) return NULL;
   void *memory = NULL;
   size_t bytes = 0;
@@ -127,7 +147,7 @@ void *vlx_arena_take(vlx_arena *arena, size_t count, size_t item_bytes, bool kep
     arena->status = VLX_FAIL(VLX_ERROR_MEMORY, "out of memory: %zu items of %zu bytes are too many",
                              count, item_bytes);
   } else {
-    arena->status = place(arena, bytes, kept, &memory);
+    arena->status = place(arena, bytes, where, &memory);
   }
   return memory;
 }
@@ -159,28 +179,35 @@ vlx_status vlx_arena_close(vlx_arena *arena, vlx_scope scope, vlx_status status)
   return status;
 }
 
+static size_t capacity_of(const vlx_arena_space *space) {
+  return space->next_slab ? space->next_slab_bytes : space->slab_bytes;
+}
+
 void vlx_arena_settle(vlx_arena *arena) {
-  if (arena->high_water <= vlx_arena_measure(arena).capacity_bytes) return;
-  // The headroom spares a stream of similar frames from growing at each new record.
-  const size_t bytes = arena->high_water + arena->high_water / 8;
-  char *slab = arena->allocator.allocate(arena->allocator.user, bytes);
-  if (!slab) return;  // This frame has succeeded; the next one spills again.
-  vlx_release(&arena->allocator, arena->next_slab);
-  arena->next_slab = slab;
-  arena->next_slab_bytes = bytes;
+  for (size_t i = 0; i < VLX_LENGTH(arena->spaces); i++) {
+    vlx_arena_space *space = &arena->spaces[i];
+    if (space->high_water <= capacity_of(space)) continue;
+    // The headroom spares a stream of similar frames from growing at each new record.
+    const size_t bytes = space->high_water + space->high_water / 8;
+    char *slab = space->allocator.allocate(space->allocator.user, bytes);
+    if (!slab) continue;  // This frame has succeeded; the next one spills again.
+    vlx_release(&space->allocator, space->next_slab);
+    space->next_slab = slab;
+    space->next_slab_bytes = bytes;
+  }
 }
 
 void vlx_arena_reset(vlx_arena *arena) {
   free_all_blocks(arena);
   vlx_arena_settle(arena);
-  if (!arena->next_slab) return;
-  set_slab(arena, arena->next_slab, arena->next_slab_bytes);
-  arena->next_slab = NULL;
+  for (size_t i = 0; i < VLX_LENGTH(arena->spaces); i++) {
+    vlx_arena_space *space = &arena->spaces[i];
+    if (space->next_slab) set_slab(arena, space, space->next_slab, space->next_slab_bytes);
+    space->next_slab = NULL;
+  }
+  arena->spills = 0;
 }
 
 vlx_arena_usage vlx_arena_measure(const vlx_arena *arena) {
-  return (vlx_arena_usage){
-      .capacity_bytes = arena->next_slab ? arena->next_slab_bytes : arena->slab_bytes,
-      .high_water_bytes = arena->high_water,
-  };
+  return (vlx_arena_usage){capacity_of(&arena->spaces[0]), arena->spaces[0].high_water};
 }

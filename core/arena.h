@@ -1,7 +1,7 @@
 // The memory of one frame. Blocks are placed first-fit in one range of offsets. Those past the end
 // of the slab spill to the allocator, and when the frame ends the slab grows to the highest offset
 // used, so the next such frame allocates nothing. The arena never touches the memory that it hands
-// out, which may therefore be a device's.
+// out, which may therefore be a device's; the host's blocks then have a range of their own.
 //
 // Whoever calls a back-end primitive opens a scope around it, so primitives never clean up:
 //
@@ -12,27 +12,37 @@
 #define VOXLACE_CORE_ARENA_H
 
 #include "core/memory.h"
+#include "voxlace/backend.h"
 
 typedef struct vlx_arena_block {
   size_t offset;
   size_t bytes;
   char *memory;
   uint64_t serial;
+  uint8_t space;
   bool kept;
   bool spilled;
 } vlx_arena_block;
 
-// Must not move once initialized.
-typedef struct vlx_arena {
-  vlx_status status;  // The first failure since a scope last closed.
+typedef struct vlx_arena_space {
   vlx_allocator allocator;
   bool fixed;
-  bool borrowed;
   char *slab;
   size_t slab_bytes;
   char *next_slab;  // Replaces `slab` at the next reset.
   size_t next_slab_bytes;
   size_t high_water;
+} vlx_arena_space;
+
+// Must not move once initialized.
+typedef struct vlx_arena {
+  vlx_status status;  // The first failure since a scope last closed.
+  vlx_allocator allocator;
+  bool borrowed;
+  bool split;
+  vlx_arena_space
+      spaces[2];  // The device's, which options and usage speak of; if split, the host's.
+  size_t spills;  // Since the reset.
   uint64_t next_serial;
   vlx_arena_block *blocks;  // Those in use, by offset.
   size_t block_count;
@@ -44,20 +54,28 @@ typedef struct vlx_scope {
   uint64_t first_serial;
 } vlx_scope;
 
-// `options` may be NULL. After a failure the arena is empty, and safe to destroy.
+// `memory` is NULL if there is only the host's, and `options` may be NULL. Destroy the arena
+// whether or not this succeeds.
 vlx_status vlx_arena_init(vlx_arena *arena, const vlx_allocator *allocator,
-                          const vlx_arena_options *options);
-// An arena over the caller's memory, which never allocates and so holds at most 32 blocks at once.
-void vlx_arena_borrow(vlx_arena *arena, const vlx_workspace *workspace);
+                          const vlx_queue_memory *memory, const vlx_arena_options *options);
+// An arena like another, but over the caller's memory. It holds at most 32 blocks at once.
+void vlx_arena_borrow(vlx_arena *arena, const vlx_workspace *workspace, const vlx_arena *like);
 void vlx_arena_destroy(vlx_arena *arena);
 
 // For workspace queries: a workspace of VLX_ALIGNMENT bytes plus its blocks' footprints suffices.
 size_t vlx_arena_footprint(size_t bytes);
 
+enum { VLX_ARENA_KEPT = 1, VLX_ARENA_HOST = 2 };
+
 // NULL, with `status` set, on failure. Never NULL for a count of 0.
-void *vlx_arena_take(vlx_arena *arena, size_t count, size_t item_bytes, bool kept);
-#define VLX_SCRATCH(arena, type, count) ((type *)vlx_arena_take(arena, count, sizeof(type), false))
-#define VLX_KEEP(arena, type, count) ((type *)vlx_arena_take(arena, count, sizeof(type), true))
+void *vlx_arena_take(vlx_arena *arena, size_t count, size_t item_bytes, unsigned where);
+#define VLX_TAKE(arena, type, count, where) \
+  ((type *)vlx_arena_take(arena, count, sizeof(type), where))
+#define VLX_SCRATCH(arena, type, count) VLX_TAKE(arena, type, count, 0)
+#define VLX_KEEP(arena, type, count) VLX_TAKE(arena, type, count, VLX_ARENA_KEPT)
+#define VLX_HOST_SCRATCH(arena, type, count) VLX_TAKE(arena, type, count, VLX_ARENA_HOST)
+#define VLX_HOST_KEEP(arena, type, count) \
+  VLX_TAKE(arena, type, count, VLX_ARENA_HOST | VLX_ARENA_KEPT)
 
 // Returns one block early. Accepts NULL.
 void vlx_arena_give(vlx_arena *arena, const void *memory);

@@ -18,8 +18,8 @@ vlx_status vlx_context_call(vlx_context *context, const vlx_workspace *workspace
                             vlx_status (*body)(const vlx_queue *queue, void *job), void *job) {
   vlx_arena borrowed;
   const bool lent = workspace && workspace->memory;
-  if (lent) vlx_arena_borrow(&borrowed, workspace);
-  const vlx_queue queue = vlx_context_queue(context, lent ? &borrowed : &context->arena);
+  vlx_queue queue = context->queue;
+  if (lent) vlx_arena_borrow(queue.arena = &borrowed, workspace, &context->arena);
   const vlx_float_mode callers = vlx_float_mode_enter();
   const vlx_status status = body(&queue, job);
   vlx_float_mode_leave(callers);

@@ -2,15 +2,18 @@
 #ifndef VOXLACE_CORE_CONTEXT_H
 #define VOXLACE_CORE_CONTEXT_H
 
-#include "core/arena.h"
-#include "core/backend.h"
+#include "core/queue.h"
 
 struct vlx_context {
   int32_t threads;
   vlx_isa isa;  // Never VLX_ISA_AUTO.
   vlx_allocator allocator;
   vlx_executor executor;
+  vlx_context_options options;  // As the caller gave them.
   vlx_backend backend;
+  void (*detach)(vlx_context *context);  // Frees what the back end holds. May be NULL.
+  vlx_context *host;                     // A context on the CPU: this one, or one that it owns.
+  vlx_queue queue;
   vlx_arena arena;
 };
 
@@ -18,10 +21,5 @@ struct vlx_context {
 // arena.
 vlx_status vlx_context_call(vlx_context *context, const vlx_workspace *workspace,
                             vlx_status (*body)(const vlx_queue *queue, void *job), void *job);
-
-// A queue for primitives that need no memory, or for those that use `arena`.
-static inline vlx_queue vlx_context_queue(const vlx_context *context, vlx_arena *arena) {
-  return (vlx_queue){.context = context, .backend = &context->backend, .arena = arena};
-}
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef VOXLACE_DETECTION_BOX_SET_H
 #define VOXLACE_DETECTION_BOX_SET_H
 
-#include "core/backend/boxes.h"
 #include "detection/kernels.h"
+#include "voxlace/backend/boxes.h"
 
 typedef struct vlx_box_set {
   const vlx_box_kernels *kernels;

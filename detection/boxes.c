@@ -1,10 +1,10 @@
 // The public calls: they check their arguments and hand them to the back end.
 #include "detection/boxes.h"
 
-#include "core/backend/boxes.h"
 #include "core/context.h"
 #include "core/error.h"
 #include "detection/suppression.h"
+#include "voxlace/backend/boxes.h"
 
 static vlx_status check_count(const char *name, int32_t rows) {
   VLX_REQUIRE(rows >= 0, "`%s` has %d rows", name, rows);

@@ -2,7 +2,7 @@
 #ifndef VOXLACE_DETECTION_CPU_H
 #define VOXLACE_DETECTION_CPU_H
 
-#include "core/backend/boxes.h"
+#include "voxlace/backend/boxes.h"
 
 extern const vlx_box_ops vlx_cpu_box_ops;
 

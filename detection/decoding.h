@@ -2,8 +2,8 @@
 #ifndef VOXLACE_DETECTION_DECODING_H
 #define VOXLACE_DETECTION_DECODING_H
 
-#include "core/backend/heads.h"
 #include "core/math.h"
+#include "voxlace/backend/heads.h"
 
 VLX_SHARED double vlx_head_value(const vlx_head_cells *cells, int32_t tensor, int32_t cell,
                                  int32_t channel) {

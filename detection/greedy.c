@@ -2,6 +2,7 @@
 // Boxes that take part are candidates, and are numbered by the rank of their first score.
 #include "detection/greedy.h"
 
+#include "core/arena.h"
 #include "core/error.h"
 #include "detection/box_set.h"
 #include "detection/ranking.h"

@@ -2,6 +2,7 @@
 // grid, ranks suit any mix of sizes, heaps and far-off boxes.
 #include "detection/tree.h"
 
+#include "core/arena.h"
 #include "core/error.h"
 #include "core/integer.h"
 

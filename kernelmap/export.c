@@ -4,7 +4,7 @@
 
 static vlx_status count_pairs(const vlx_queue *queue, const vlx_pairing *pairing,
                               const int32_t **counts, int64_t *total) {
-  int32_t *by_tap = VLX_SCRATCH(queue->arena, int32_t, pairing->taps);
+  int32_t *by_tap = VLX_HOST_SCRATCH(queue->arena, int32_t, pairing->taps);
   VLX_TRY(queue->arena->status);
   VLX_TRY(queue->backend->kernel_maps->count(queue, pairing, by_tap));
   *total = 0;

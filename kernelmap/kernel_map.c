@@ -7,8 +7,8 @@
 
 static vlx_status join(const vlx_kernel *kernel, vlx_kernel_map *map) {
   vlx_manager *manager = map->manager;
-  int32_t *tap_by_number = VLX_KEEP(&manager->arena, int32_t, kernel->shape.taps);
-  vlx_tap *taps = VLX_SCRATCH(&manager->arena, vlx_tap, kernel->shape.taps);
+  int32_t *tap_by_number = VLX_HOST_KEEP(&manager->arena, int32_t, kernel->shape.taps);
+  vlx_tap *taps = VLX_HOST_SCRATCH(&manager->arena, vlx_tap, kernel->shape.taps);
   VLX_TRY(manager->arena.status);
   VLX_TRY(vlx_kernel_list_taps(kernel, taps));
   for (int32_t tap = 0; tap < kernel->shape.taps; tap++) tap_by_number[taps[tap].number] = tap;
@@ -29,12 +29,13 @@ static vlx_status find_or_build(vlx_manager *manager, const vlx_map *in, const v
   *kernel_map = vlx_manager_recall(manager, key);
   if (*kernel_map) return VLX_OK;
 
-  vlx_kernel_map made = {.manager = manager,
-                         .in = in,
-                         .out = out,
-                         .shape = kernel->shape,
-                         .tap_by_number = forward ? forward->tap_by_number : NULL,
-                         .pairing = {kernel->shape.taps, in->set.rows, out->set.rows, NULL}};
+  vlx_kernel_map made = {
+      .manager = manager,
+      .in = in,
+      .out = out,
+      .shape = kernel->shape,
+      .tap_by_number = forward ? forward->tap_by_number : NULL,
+      .pairing = {.taps = kernel->shape.taps, .in_rows = in->set.rows, .out_rows = out->set.rows}};
   const vlx_queue *queue = &manager->queue;
   const vlx_scope scope = vlx_arena_open(queue->arena);
   const vlx_status status =

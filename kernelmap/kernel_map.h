@@ -3,8 +3,8 @@
 #define VOXLACE_KERNELMAP_KERNEL_MAP_H
 
 #include "coords/manager.h"
-#include "core/backend/kernel_maps.h"
 #include "kernelmap/kernel.h"
+#include "voxlace/backend/kernel_maps.h"
 
 struct vlx_kernel_map {
   vlx_manager *manager;

@@ -72,7 +72,8 @@ static vlx_status derive(vlx_manager *manager, const vlx_map *in, const vlx_kern
   const int32_t dims = shape->dims;
   const bool forward = shape->direction == VLX_FORWARD;
   const bool by_axis = shape->form == VLX_REGION_CUBE;
-  int64_t *offsets = VLX_SCRATCH(&manager->arena, int64_t, ((size_t)shape->taps + dims) * dims);
+  int64_t *offsets =
+      VLX_HOST_SCRATCH(&manager->arena, int64_t, ((size_t)shape->taps + dims) * dims);
   VLX_TRY(manager->arena.status);
 
   vlx_derivation steps[VLX_MAX_DIMS];
@@ -109,8 +110,8 @@ static vlx_status build_reach(vlx_manager *manager, const vlx_map *in, const vlx
                               vlx_map *out) {
   const vlx_kernel_shape *shape = &kernel->shape;
   const size_t offset_bytes = vlx_kernel_offset_bytes(kernel);
-  vlx_kernel *maker = vlx_arena_take(&manager->arena, sizeof *maker + offset_bytes, 1, true);
-  vlx_tap *taps = VLX_SCRATCH(&manager->arena, vlx_tap, shape->taps);
+  vlx_kernel *maker = (void *)VLX_HOST_KEEP(&manager->arena, char, sizeof *maker + offset_bytes);
+  vlx_tap *taps = VLX_HOST_SCRATCH(&manager->arena, vlx_tap, shape->taps);
   VLX_TRY(manager->arena.status);
   *maker = *kernel;
   if (offset_bytes) maker->offsets = memcpy(maker + 1, kernel->offsets, offset_bytes);

@@ -9,7 +9,7 @@ vlx_status vlx_relation_make(vlx_manager *manager, const vlx_kernel_shape *shape
                              const vlx_tap *taps, const vlx_map *fine, const vlx_map *coarse,
                              vlx_relation *relation) {
   const int32_t dims = shape->dims;
-  int64_t *offsets = VLX_SCRATCH(&manager->arena, int64_t, (size_t)shape->taps * dims);
+  int64_t *offsets = VLX_HOST_SCRATCH(&manager->arena, int64_t, (size_t)shape->taps * dims);
   VLX_TRY(manager->arena.status);
   *relation = (vlx_relation){.taps = shape->taps, .offsets = offsets};
   const bool minkowski = shape->rule == VLX_RULE_MINKOWSKI;
@@ -38,7 +38,7 @@ vlx_status vlx_kernel_cache_key(vlx_manager *manager, vlx_cache_tag tag, const v
     vlx_kernel_shape shape;
   } head = {tag, {first, second}, kernel->shape};
   const size_t offset_bytes = vlx_kernel_offset_bytes(kernel);
-  char *bytes = VLX_SCRATCH(&manager->arena, char, sizeof head + offset_bytes);
+  char *bytes = VLX_HOST_SCRATCH(&manager->arena, char, sizeof head + offset_bytes);
   VLX_TRY(manager->arena.status);
   memcpy(bytes, &head, sizeof head);
   if (offset_bytes) memcpy(bytes + sizeof head, kernel->offsets, offset_bytes);

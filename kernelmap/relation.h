@@ -4,8 +4,8 @@
 #define VOXLACE_KERNELMAP_RELATION_H
 
 #include "coords/manager.h"
-#include "core/backend/kernel_maps.h"
 #include "kernelmap/kernel.h"
+#include "voxlace/backend/kernel_maps.h"
 
 // Reads only the keys and units of the two maps. `taps` is from vlx_kernel_list_taps().
 vlx_status vlx_relation_make(vlx_manager *manager, const vlx_kernel_shape *shape,

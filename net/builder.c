@@ -24,7 +24,7 @@ vlx_status vlx_builder_create(const vlx_context *context, vlx_layout layout,
   graph->layout = layout;
   graph->nodes = vlx_pool_take(&graph->pool, VLX_MAX_LAYERS * sizeof(vlx_node *));
   const vlx_status status =
-      graph->nodes ? vlx_manager_create(context, NULL, &self->manager) : VLX_ERROR_MEMORY;
+      graph->nodes ? vlx_manager_create(context->host, NULL, &self->manager) : VLX_ERROR_MEMORY;
   if (status == VLX_OK) {
     *builder = self;
   } else {
@@ -150,7 +150,7 @@ vlx_value vlx_builder_add(vlx_builder *builder, const vlx_op *op, const char *na
 }
 
 void *vlx_draft_params(vlx_draft *draft, size_t bytes) {
-  void *params = vlx_arena_take(&draft->builder->manager->arena, bytes, 1, false);
+  void *params = VLX_HOST_SCRATCH(&draft->builder->manager->arena, char, bytes);
   draft->node.params = params;
   draft->node.param_bytes = bytes;
   return params ? memset(params, 0, bytes) : NULL;

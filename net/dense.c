@@ -115,7 +115,7 @@ vlx_status vlx_dense_new_plane(vlx_frame *frame, const vlx_node *node, vlx_plane
     return VLX_FAIL(VLX_ERROR_RANGE, "%d scans of %d x %d cells pass the limit of %d rows",
                     frame->batch, axes[0].size, axes[1].size, VLX_MAX_ROWS);
   }
-  *plane = VLX_KEEP(frame->queue->arena, vlx_plane, 1);
+  *plane = VLX_HOST_KEEP(frame->queue->arena, vlx_plane, 1);
   VLX_TRY(frame->queue->arena->status);
   **plane = (vlx_plane){.batch = frame->batch, .y = axes[0], .x = axes[1]};
   return VLX_OK;
@@ -142,7 +142,8 @@ vlx_status vlx_dense_window(vlx_frame *frame, const vlx_node *node, const vlx_wi
     windowed made;
     VLX_TRY(vlx_dense_new_plane(frame, node, &made.plane));
     VLX_TRY(ops->spread(frame->queue, &in, 1, window, frame->compute_background, made.plane));
-    made.pairing = (vlx_pairing){window->y.taps * window->x.taps, in->rows, made.plane->rows, NULL};
+    made.pairing = (vlx_pairing){
+        .taps = window->y.taps * window->x.taps, .in_rows = in->rows, .out_rows = made.plane->rows};
     VLX_TRY(ops->pair(frame->queue, in, made.plane, window, &made.pairing));
     VLX_TRY(vlx_manager_remember(frame->manager, key, &made, sizeof made, &cached));
   }

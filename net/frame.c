@@ -28,7 +28,7 @@ vlx_status vlx_frame_make_dense(vlx_frame *frame, const vlx_node *node, const vl
 }
 
 vlx_status vlx_frame_make_boxes(vlx_frame *frame, const vlx_node *node) {
-  vlx_box_list *lists = VLX_KEEP(frame->queue->arena, vlx_box_list, frame->batch);
+  vlx_box_list *lists = VLX_HOST_KEEP(frame->queue->arena, vlx_box_list, frame->batch);
   VLX_TRY(frame->queue->arena->status);
   for (int32_t scan = 0; scan < frame->batch; scan++)
     lists[scan] = (vlx_box_list){.width = node->channels};
@@ -59,7 +59,8 @@ vlx_status vlx_frame_run(vlx_frame *frame) {
     if (node->absorbed) continue;
     const double start = vlx_seconds();
     const vlx_scope scope = vlx_arena_open(arena);
-    const vlx_status status = node->op->run(node, frame);
+    vlx_status status = node->op->run(node, frame);
+    if (status == VLX_OK && frame->profiled) status = frame->queue->backend->wait(frame->queue);
     vlx_arena_close(arena, scope, VLX_OK);  // After a failure the whole frame is reset.
     VLX_TRY(vlx_node_blame(node, status));
     for (int32_t k = 0; k < node->input_count; k++) release_after(frame, node->inputs[k], node);

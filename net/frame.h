@@ -3,9 +3,9 @@
 #define VOXLACE_NET_FRAME_H
 
 #include "coords/manager.h"
-#include "core/backend/heads.h"
-#include "core/backend/voxelize.h"
 #include "net/graph.h"
+#include "voxlace/backend/heads.h"
+#include "voxlace/backend/voxelize.h"
 
 // A node's value in this frame.
 typedef struct vlx_slot {
@@ -23,7 +23,8 @@ typedef struct vlx_slot {
 
 // Either scans or voxels.
 typedef struct vlx_frame_input {
-  const vlx_points *scans;
+  const vlx_scan *scans;  // In the device's memory, if `staged`.
+  bool staged;
   int32_t scan_count;
   const int32_t *coords;
   const vlx_matrix *features;
@@ -34,6 +35,7 @@ struct vlx_frame {
   vlx_manager *manager;
   const vlx_queue *queue;
   bool compute_background;
+  bool profiled;
   vlx_frame_input input;
   int32_t batch;
   vlx_point_tally *tally;  // In the device's memory; NULL for voxels.
@@ -53,6 +55,9 @@ vlx_status vlx_frame_make_boxes(vlx_frame *frame, const vlx_node *node);
 
 // Copies, gathers or scatters.
 vlx_status vlx_frame_copy(const vlx_frame *frame, vlx_count rows, vlx_rows from, vlx_rows to);
+
+// Checks a caller's points against the graph's input layer.
+vlx_status vlx_input_resolve(const vlx_graph *graph, const vlx_points *points, vlx_scan *scan);
 
 // Runs every node.
 vlx_status vlx_frame_run(vlx_frame *frame);

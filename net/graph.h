@@ -4,8 +4,8 @@
 #define VOXLACE_NET_GRAPH_H
 
 #include "conv/conv.h"
-#include "core/backend/planes.h"
 #include "net/pool.h"
+#include "voxlace/backend/planes.h"
 #include "voxlace/builder.h"
 
 enum { VLX_NO_NODE = -1 };
@@ -31,7 +31,7 @@ typedef struct vlx_finish {
   vlx_activation activation;
 } vlx_finish;
 
-// Where a dense tensor's background classes are; see core/backend/planes.h.
+// Where a dense tensor's background classes are; see voxlace/backend/planes.h.
 typedef struct vlx_dense_shape {
   vlx_plane_axis axes[2];  // y and x. In a builder their arrays are the host's.
   int32_t tensor_stride[2];

@@ -27,7 +27,7 @@ static vlx_status check_source(const vlx_weights *source) {
 
 vlx_status vlx_loader_open(const vlx_graph *graph, const vlx_weights *source, vlx_loader *loader) {
   *loader = (vlx_loader){.graph = graph};
-  VLX_TRY(vlx_arena_init(&loader->arena, &graph->context->allocator, NULL));
+  VLX_TRY(vlx_arena_init(&loader->arena, &graph->context->allocator, NULL, NULL));
   VLX_TRY(check_source(source));
   loader->source = *source;
   if (!source->prefix) loader->source.prefix = "";

@@ -2,8 +2,8 @@ load("//bazel:defs.bzl", "vlx_c_library")
 
 vlx_c_library(
     name = "runtime",
-    srcs = glob(["*.c"]),
-    hdrs = glob(["*.h"]),
+    srcs = glob(["**/*.c"]),
+    hdrs = glob(["**/*.h"]),
     visibility = ["//:__pkg__"],
     deps = [
         "//conv:cpu",

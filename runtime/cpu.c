@@ -1,6 +1,4 @@
 // The CPU's table, from each room's part of it.
-#include "runtime/cpu.h"
-
 #include <string.h>
 
 #include "conv/cpu/ops.h"
@@ -10,11 +8,18 @@
 #include "detection/cpu_heads.h"
 #include "kernelmap/cpu/ops.h"
 #include "kernelmap/cpu/planes.h"
+#include "runtime/backends.h"
 #include "voxelize/cpu/ops.h"
 
 static vlx_status copy(const vlx_queue *queue, void *to, const void *from, size_t bytes) {
   (void)queue;
   if (bytes > 0) memcpy(to, from, bytes);
+  return VLX_OK;
+}
+
+static vlx_status clear(const vlx_queue *queue, void *memory, size_t bytes) {
+  (void)queue;
+  if (bytes > 0) memset(memory, 0, bytes);
   return VLX_OK;
 }
 
@@ -35,6 +40,7 @@ static void release(const vlx_context *context, void *block) {
 const vlx_backend vlx_cpu_backend = {
     .name = "cpu",
     .copy = copy,
+    .clear = clear,
     .wait = wait_for_nothing,
     .upload = upload,
     .release = release,

@@ -2,7 +2,7 @@
 #ifndef VOXLACE_VOXELIZE_GRID_H
 #define VOXLACE_VOXELIZE_GRID_H
 
-#include "core/backend/voxelize.h"
+#include "voxlace/backend/voxelize.h"
 
 vlx_status vlx_grid_resolve(const vlx_voxelizer *voxelizer, vlx_grid *grid);
 

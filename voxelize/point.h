@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "core/backend/voxelize.h"
 #include "core/dtype.h"
+#include "voxlace/backend/voxelize.h"
 
 // Before it is rounded to float32.
 VLX_SHARED double vlx_point_exact(const vlx_scan *scan, int64_t point, int32_t field) {

@@ -15,7 +15,7 @@ static vlx_status run(const vlx_queue *queue, void *job) {
   sink.tally = VLX_SCRATCH(queue->arena, vlx_point_tally, 1);
   VLX_TRY(queue->arena->status);
   vlx_point_tally tally = {0};
-  VLX_TRY(queue->backend->copy(queue, sink.tally, &tally, sizeof tally));
+  VLX_TRY(queue->backend->clear(queue, sink.tally, sizeof tally));
   VLX_TRY(queue->backend->voxelize->voxelize(queue, &self->grid, &self->scan, &sink));
   VLX_TRY(queue->backend->copy(queue, &tally, sink.tally, sizeof tally));
   VLX_TRY(queue->backend->wait(queue));
@@ -61,7 +61,8 @@ vlx_status vlx_voxelize_dynamic(const vlx_context *context, const vlx_voxelizer 
   VLX_REQUIRE(grid.bounded,
               "dynamic voxelization needs a bounded voxelizer: -1 marks dropped points");
   VLX_REQUIRE(coords || scan.count == 0, "vlx_voxelize_dynamic: coords is NULL");
-  const vlx_queue queue = vlx_context_queue(context, NULL);
+  vlx_queue queue = context->queue;
+  queue.arena = NULL;
   return queue.backend->voxelize->locate(&queue, &grid, &scan, coords,
                                          dropped ? dropped : &(int32_t){0});
 }

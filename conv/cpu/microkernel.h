@@ -9,8 +9,8 @@
 #ifndef VOXLACE_CONV_CPU_MICROKERNEL_H
 #define VOXLACE_CONV_CPU_MICROKERNEL_H
 
-#include "core/backend/features.h"
 #include "core/isa.h"
+#include "voxlace/backend/features.h"
 
 #define VLX_MAX_PANEL_VECTORS 6
 

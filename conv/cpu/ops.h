@@ -1,7 +1,7 @@
 #ifndef VOXLACE_CONV_CPU_OPS_H
 #define VOXLACE_CONV_CPU_OPS_H
 
-#include "core/backend/features.h"
+#include "voxlace/backend/features.h"
 
 extern const vlx_feature_ops vlx_cpu_feature_ops;
 

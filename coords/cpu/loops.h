@@ -2,8 +2,8 @@
 #ifndef VOXLACE_COORDS_CPU_LOOPS_H
 #define VOXLACE_COORDS_CPU_LOOPS_H
 
-#include "core/backend/coords.h"
 #include "core/isa.h"
+#include "voxlace/backend/coords.h"
 
 // Where a column sits in a 64-bit item, as its cell minus `low`.
 typedef struct vlx_bit_field {

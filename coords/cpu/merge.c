@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "coords/cpu/sort.h"
+#include "core/arena.h"
 #include "core/error.h"
 #include "core/integer.h"
 

@@ -2,6 +2,7 @@
 #include "coords/cpu/ops.h"
 
 #include "coords/cpu/sort.h"
+#include "core/arena.h"
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/parallel.h"

@@ -3,7 +3,7 @@
 #ifndef VOXLACE_COORDS_CPU_OPS_H
 #define VOXLACE_COORDS_CPU_OPS_H
 
-#include "core/backend/coords.h"
+#include "voxlace/backend/coords.h"
 
 // The `state` of a set: its least and greatest cell in each column. All zero without rows.
 typedef struct vlx_bounds {

@@ -2,7 +2,7 @@
 #ifndef VOXLACE_COORDS_CPU_RADIX_H
 #define VOXLACE_COORDS_CPU_RADIX_H
 
-#include "core/backend.h"
+#include "voxlace/backend.h"
 
 // Items in parts, one per thread. A part need not be full, so threads can filter as they fill.
 typedef struct vlx_radix {

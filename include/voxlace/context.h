@@ -52,6 +52,43 @@ typedef struct vlx_workspace {
   size_t bytes;
 } vlx_workspace;
 
+typedef enum vlx_device {
+  VLX_DEVICE_CPU = 0,
+  // Operators then take their arrays in the GPU's memory, and queue their work on the stream. A
+  // runner takes its input from either memory, and gives its results in the host's.
+  VLX_DEVICE_CUDA,
+} vlx_device;
+
+// Of the products in a convolution. Sums are float32 in each. Only float32 gives the same bits
+// everywhere; the others need a GPU.
+typedef enum vlx_precision {
+  VLX_PRECISION_F32 = 0,
+  VLX_PRECISION_TF32,
+  VLX_PRECISION_F16,
+  VLX_PRECISION_BF16,
+} vlx_precision;
+
+typedef enum vlx_conv_algorithm {
+  VLX_CONV_AUTO = 0,  // In float32, always the fused one.
+  VLX_CONV_FUSED,
+  VLX_CONV_GEMM,  // Gather, cuBLAS, scatter; on a GPU only. Its bits may differ from the CPU's.
+} vlx_conv_algorithm;
+
+// A GPU's memory, in stream order, as a framework's caching allocator gives it.
+typedef struct vlx_device_allocator {
+  void *(*allocate)(void *user, size_t bytes, void *stream);  // Aligned to 256 bytes, or NULL.
+  void (*release)(void *user, void *memory, void *stream);
+  void *user;
+} vlx_device_allocator;
+
+// Told of what is no error but worth knowing, such as an operator that fell back to the CPU.
+typedef struct vlx_logger {
+  void (*log)(void *user, const char *message);
+  void *user;
+} vlx_logger;
+
+typedef struct vlx_backend vlx_backend;  // See backend.h.
+
 // Zero selects the default of every field.
 typedef struct vlx_context_options {
   int32_t threads;  // Default: OMP_NUM_THREADS, or else the processors that the process may use.
@@ -59,10 +96,23 @@ typedef struct vlx_context_options {
   vlx_allocator allocator;
   vlx_executor executor;
   vlx_arena_options arena;
+  vlx_logger logger;
+
+  vlx_device device;
+  int32_t device_index;
+  void *stream;                           // A cudaStream_t.
+  vlx_device_allocator device_allocator;  // Default: a stream-ordered pool.
+  vlx_precision precision;
+  vlx_conv_algorithm algorithm;
+
+  const vlx_backend
+      *backend;  // In place of `device`. What it lacks or declines runs on the CPU ...
+  bool strict;   // ... or, with this, is VLX_ERROR_UNSUPPORTED.
 } vlx_context_options;
 
 // Must outlive everything made from it. Threads may share a context, except that calls which use
-// its arena (those that take a vlx_workspace and are given none) must not overlap.
+// its arena (those that take a vlx_workspace and are given none) must not overlap; on a device
+// other than the CPU, nor must those that are given one.
 typedef struct vlx_context vlx_context;
 
 // `options` may be NULL. Like every create function, sets its result to NULL on failure.

@@ -90,6 +90,9 @@ typedef struct vlx_result {
 typedef struct vlx_runner_options {
   vlx_arena_options arena;
   bool compute_background;  // Compute every cell of dense layers: the same bits, more slowly.
+  void *stream;             // On a GPU. Default: the context's.
+  // On a device other than the CPU, results have `layers` only with this, which waits after each.
+  bool profile;
 } vlx_runner_options;
 
 // Owns the maps, memory and results of one thread's frames. Its model must outlive it.

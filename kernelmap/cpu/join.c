@@ -2,6 +2,7 @@
 // and the pieces are then copied end to end. Taps go in waves, which bounds that room.
 #include <string.h>
 
+#include "core/arena.h"
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/parallel.h"

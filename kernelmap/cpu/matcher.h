@@ -6,8 +6,8 @@
 #ifndef VOXLACE_KERNELMAP_CPU_MATCHER_H
 #define VOXLACE_KERNELMAP_CPU_MATCHER_H
 
-#include "core/backend/kernel_maps.h"
 #include "kernelmap/cpu/loops.h"
+#include "voxlace/backend/kernel_maps.h"
 
 #define VLX_MATCH_ROWS 2048  // The most rows in one call.
 #define VLX_MAX_RUN_TAPS 8

@@ -1,6 +1,7 @@
 #include "kernelmap/cpu/ops.h"
 
 #include "coords/cpu/ops.h"
+#include "core/arena.h"
 #include "core/error.h"
 
 static vlx_status transpose(const vlx_queue *queue, const vlx_pairing *source,

@@ -6,7 +6,7 @@
 #ifndef VOXLACE_KERNELMAP_CPU_OPS_H
 #define VOXLACE_KERNELMAP_CPU_OPS_H
 
-#include "core/backend/kernel_maps.h"
+#include "voxlace/backend/kernel_maps.h"
 
 // The `state` of a pairing is an array of these, [taps].
 typedef struct vlx_pair_list {

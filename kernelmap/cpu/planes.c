@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "coords/cpu/ops.h"
+#include "core/arena.h"
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/parallel.h"

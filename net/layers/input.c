@@ -17,40 +17,44 @@ typedef struct params {
   vlx_feature_formula formulas[VLX_MAX_FIELDS];
 } params;
 
-static vlx_status count_points(const vlx_node *node, const vlx_frame *frame, int64_t *capacity) {
-  const params *self = node->params;
-  for (int32_t i = 0; i < frame->input.scan_count; i++) {
-    const vlx_points *scan = &frame->input.scans[i];
-    VLX_TRY(vlx_check_point_count(scan->count));
-    VLX_REQUIRE(scan->field_count >= self->field_count,
-                "the points have %d fields, but the model needs %d: \"%s\" is missing",
-                scan->field_count, self->field_count,
-                frame->graph->input.fields[VLX_MAX(scan->field_count, 0)]);
-    *capacity += VLX_MIN(scan->count, self->grid.max_voxels);
-  }
-  return vlx_check_point_count(*capacity);
+vlx_status vlx_input_resolve(const vlx_graph *graph, const vlx_points *points, vlx_scan *scan) {
+  const params *self = graph->nodes[0]->params;
+  VLX_REQUIRE(points->field_count >= self->field_count,
+              "the points have %d fields, but the model needs %d: \"%s\" is missing",
+              points->field_count, self->field_count,
+              graph->input.fields[VLX_MAX(points->field_count, 0)]);
+  vlx_points used = *points;
+  used.field_count = self->field_count;
+  return vlx_scan_resolve(&used, self->grid.dims, scan);
+}
+
+static vlx_status voxelize_scan(const params *self, const vlx_frame *frame, vlx_voxel_sink *sink) {
+  const vlx_queue *queue = frame->queue;
+  vlx_scan scan = frame->input.scans[sink->batch];
+  vlx_status status = VLX_OK;
+  if (!frame->input.staged)
+    scan.data = vlx_queue_upload(queue, scan.data, vlx_scan_bytes(&scan), &status);
+  return status == VLX_OK ? queue->backend->voxelize->voxelize(queue, &self->grid, &scan, sink)
+                          : status;
 }
 
 static vlx_status voxelize(const vlx_node *node, vlx_frame *frame, vlx_voxel_sink *sink) {
   const params *self = node->params;
   const vlx_queue *queue = frame->queue;
   int64_t capacity = 0;
-  VLX_TRY(count_points(node, frame, &capacity));
+  for (int32_t i = 0; i < frame->input.scan_count; i++) {
+    capacity += VLX_MIN(frame->input.scans[i].count, self->grid.max_voxels);
+  }
+  VLX_TRY(vlx_check_point_count(capacity));
   *sink = (vlx_voxel_sink){.buffers.capacity = (int32_t)capacity};
   frame->tally = sink->tally = VLX_KEEP(queue->arena, vlx_point_tally, 1);
   sink->buffers.coords = VLX_SCRATCH(queue->arena, int32_t, capacity * (1 + self->grid.dims));
   sink->buffers.features = VLX_SCRATCH(queue->arena, float, capacity * self->field_count);
   VLX_TRY(queue->arena->status);
-  static const vlx_point_tally none = {0};
-  VLX_TRY(queue->backend->copy(queue, sink->tally, &none, sizeof none));
+  VLX_TRY(queue->backend->clear(queue, sink->tally, sizeof *sink->tally));
   for (; sink->batch < frame->input.scan_count; sink->batch++) {
-    vlx_points points = frame->input.scans[sink->batch];
-    points.field_count = self->field_count;
-    vlx_scan scan;
-    VLX_TRY(vlx_scan_resolve(&points, self->grid.dims, &scan));
     const vlx_scope scope = vlx_arena_open(queue->arena);
-    const vlx_status status = queue->backend->voxelize->voxelize(queue, &self->grid, &scan, sink);
-    VLX_TRY(vlx_arena_close(queue->arena, scope, status));
+    VLX_TRY(vlx_arena_close(queue->arena, scope, voxelize_scan(self, frame, sink)));
   }
   return VLX_OK;
 }
@@ -86,7 +90,15 @@ static vlx_status run_voxels(const vlx_node *node, vlx_frame *frame) {
   VLX_TRY(
       vlx_matrix_view(frame->input.features, "feature matrix", rows, node->channels, &features));
   VLX_REQUIRE(frame->input.coords || rows == 0, "the coordinates are NULL");
-  VLX_TRY(insert(node, frame, frame->input.coords, (vlx_count){.capacity = rows}));
+  const size_t coord_count = (size_t)rows * (1 + frame->graph->input.voxelizer.dims);
+  const size_t feature_count = rows ? (size_t)(rows - 1) * features.pitch + features.channels : 0;
+  vlx_status status = VLX_OK;
+  const int32_t *coords =
+      vlx_queue_upload(frame->queue, frame->input.coords, coord_count * sizeof *coords, &status);
+  features.data = (float *)vlx_queue_upload(frame->queue, features.data,
+                                            feature_count * sizeof(float), &status);
+  VLX_TRY(status);
+  VLX_TRY(insert(node, frame, coords, (vlx_count){.capacity = rows}));
   vlx_map_info info;
   VLX_TRY(vlx_map_describe(frame->manager, &slot->map->key, &info));
   VLX_REQUIRE(info.rows == rows, "the coordinates must be distinct, but %d of %d rows are repeats",

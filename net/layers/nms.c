@@ -1,9 +1,9 @@
-#include "core/backend/boxes.h"
 #include "core/error.h"
 #include "core/integer.h"
 #include "detection/boxes.h"
 #include "net/builder.h"
 #include "net/frame.h"
+#include "voxlace/backend/boxes.h"
 
 typedef struct params {
   vlx_nms_options options;

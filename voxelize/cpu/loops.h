@@ -3,8 +3,8 @@
 #define VOXLACE_VOXELIZE_CPU_LOOPS_H
 
 #include "coords/cpu/sort.h"
-#include "core/backend/voxelize.h"
 #include "core/isa.h"
+#include "voxlace/backend/voxelize.h"
 
 typedef struct vlx_voxel_source {
   const vlx_grid *grid;

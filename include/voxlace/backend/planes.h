@@ -5,10 +5,10 @@
 // a class of lines and a class of columns. So a plane has one row for each pair of classes, then
 // one for each active cell, and convolution computes them all alike. The result has the bits of
 // computing every cell.
-#ifndef VOXLACE_CORE_BACKEND_PLANES_H
-#define VOXLACE_CORE_BACKEND_PLANES_H
+#ifndef VOXLACE_BACKEND_PLANES_H
+#define VOXLACE_BACKEND_PLANES_H
 
-#include "core/backend/features.h"
+#include "voxlace/backend/features.h"
 
 typedef struct vlx_plane_axis {
   int32_t size;

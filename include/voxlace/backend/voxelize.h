@@ -1,8 +1,8 @@
 // The primitives that turn points into voxels.
-#ifndef VOXLACE_CORE_BACKEND_VOXELIZE_H
-#define VOXLACE_CORE_BACKEND_VOXELIZE_H
+#ifndef VOXLACE_BACKEND_VOXELIZE_H
+#define VOXLACE_BACKEND_VOXELIZE_H
 
-#include "core/backend.h"
+#include "voxlace/backend.h"
 #include "voxlace/voxelize.h"
 
 // A cell is floor((p - min) / size), and counts if it lies in [first, end).
@@ -27,12 +27,23 @@ typedef struct vlx_grid {
 typedef struct vlx_scan {
   const char *data;
   int32_t count;
+  const int32_t *actual;  // As a vlx_count's, with `count` as the capacity.
   size_t stride;
   int32_t field_count;
   bool plain;  // Consecutive, aligned float32 fields and no origin.
   vlx_field fields[VLX_MAX_FIELDS];
   double origin[VLX_MAX_DIMS];  // Zero past the position.
 } vlx_scan;
+
+// The bytes from `data` to the end of the last point's last field.
+static inline size_t vlx_scan_bytes(const vlx_scan *scan) {
+  size_t last = 0;
+  for (int32_t i = 0; i < scan->field_count; i++) {
+    const size_t end = scan->fields[i].offset + vlx_dtype_size(scan->fields[i].type);
+    last = end > last ? end : last;
+  }
+  return scan->count ? (size_t)(scan->count - 1) * scan->stride + last : 0;
+}
 
 typedef struct vlx_point_tally {
   int64_t dropped;

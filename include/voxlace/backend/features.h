@@ -1,11 +1,10 @@
 // The primitives that compute features.
-#ifndef VOXLACE_CORE_BACKEND_FEATURES_H
-#define VOXLACE_CORE_BACKEND_FEATURES_H
+#ifndef VOXLACE_BACKEND_FEATURES_H
+#define VOXLACE_BACKEND_FEATURES_H
 
 #include <math.h>
 
-#include "core/backend/kernel_maps.h"
-#include "core/portable.h"
+#include "voxlace/backend/kernel_maps.h"
 #include "voxlace/conv.h"
 
 // Row i of a feature matrix is at data + (order ? order[i] : i) * pitch.

@@ -1,8 +1,8 @@
 // The primitives that turn a detector's last tensors into lists of boxes.
-#ifndef VOXLACE_CORE_BACKEND_HEADS_H
-#define VOXLACE_CORE_BACKEND_HEADS_H
+#ifndef VOXLACE_BACKEND_HEADS_H
+#define VOXLACE_BACKEND_HEADS_H
 
-#include "core/backend/features.h"
+#include "voxlace/backend/features.h"
 #include "voxlace/builder.h"
 
 // One scan's boxes, in descending score.

@@ -1,9 +1,9 @@
 // The primitives on boxes. include/voxlace/boxes.h defines their results, and detection/geometry.h
 // and detection/suppression.h hold the arithmetic that every device must use to reach them.
-#ifndef VOXLACE_CORE_BACKEND_BOXES_H
-#define VOXLACE_CORE_BACKEND_BOXES_H
+#ifndef VOXLACE_BACKEND_BOXES_H
+#define VOXLACE_BACKEND_BOXES_H
 
-#include "core/backend.h"
+#include "voxlace/backend.h"
 #include "voxlace/boxes.h"
 
 // Boxes or points: the first columns of each row.

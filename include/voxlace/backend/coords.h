@@ -1,8 +1,8 @@
 // The primitives for sets of coordinates.
-#ifndef VOXLACE_CORE_BACKEND_COORDS_H
-#define VOXLACE_CORE_BACKEND_COORDS_H
+#ifndef VOXLACE_BACKEND_COORDS_H
+#define VOXLACE_BACKEND_COORDS_H
 
-#include "core/backend.h"
+#include "voxlace/backend.h"
 
 #define VLX_MAX_COLUMNS (1 + VLX_MAX_DIMS)
 
@@ -14,7 +14,7 @@ typedef struct vlx_coord_set {
   vlx_count rows;
   const int32_t *cells;        // [1 + dims][rows.capacity]: the batch indices, then each axis.
   const int32_t *caller_rows;  // [rows]: the number by which callers know a row; NULL if the same.
-  const void *state;           // The back end's own.
+  const void *state;  // The back end's own. May be NULL where another back end made the set.
 } vlx_coord_set;
 
 // A derived cell is (cell * multiplier + offset) / divisor.
