@@ -66,12 +66,12 @@ static vlx_axis_step step_along(const vlx_relation *relation, bool forward, cons
   return (vlx_axis_step){forward ? fine : coarse, forward ? coarse : fine, out->shape.values[axis]};
 }
 
-// A cube is applied one axis at a time: size candidates per row and step, not size^dims at once.
+// A cube can be applied one axis at a time: size candidates per row and step, not size^dims at
+// once.
 static vlx_status derive(vlx_manager *manager, const vlx_map *in, const vlx_kernel_shape *shape,
-                         const vlx_relation *relation, vlx_map *out) {
+                         const vlx_relation *relation, bool by_axis, vlx_map *out) {
   const int32_t dims = shape->dims;
   const bool forward = shape->direction == VLX_FORWARD;
-  const bool by_axis = shape->form == VLX_REGION_CUBE;
   int64_t *offsets =
       VLX_HOST_SCRATCH(&manager->arena, int64_t, ((size_t)shape->taps + dims) * dims);
   VLX_TRY(manager->arena.status);
@@ -123,7 +123,13 @@ static vlx_status build_reach(vlx_manager *manager, const vlx_map *in, const vlx
   vlx_relation relation;
   VLX_TRY(
       vlx_relation_make(manager, shape, taps, forward ? in : out, forward ? out : in, &relation));
-  return derive(manager, in, shape, &relation, out);
+  if (shape->form == VLX_REGION_CUBE) {
+    const vlx_scope scope = vlx_arena_open(&manager->arena);
+    const vlx_status status = derive(manager, in, shape, &relation, true, out);
+    // One axis may have left int32 in a row that another would have dropped.
+    if (vlx_arena_close(&manager->arena, scope, status) != VLX_ERROR_RANGE) return status;
+  }
+  return derive(manager, in, shape, &relation, false, out);
 }
 
 static vlx_status find_or_build_reach(vlx_manager *manager, const vlx_map *in,

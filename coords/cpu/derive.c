@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "coords/cpu/sort.h"
+#include "coords/cpu/sweep.h"
 #include "core/context.h"
 #include "core/error.h"
 #include "core/integer.h"
@@ -40,19 +41,39 @@ static vlx_status refuse_coordinate(int32_t axis) {
   return VLX_FAIL(VLX_ERROR_RANGE, "a derived coordinate on axis %d does not fit int32", axis);
 }
 
-// Cells are narrowed to int32 without a check, so the extremes are checked first.
+// The first axis on which the candidate of this row and offset leaves int32; -1 if it stays inside,
+// or is left out.
+static int32_t find_overflow(const vlx_coord_set *source, const vlx_derivation *derivation,
+                             const int64_t *offset, int32_t row) {
+  int32_t overflow = -1;
+  for (int32_t axis = source->dims - 1; axis >= 0; axis--) {
+    const vlx_axis_step *step = &derivation->axes[axis];
+    const int64_t value = vlx_cpu_column(source, 1 + axis)[row] * step->multiplier + offset[axis];
+    const int64_t cell = vlx_floor_div(value, step->divisor);
+    if (!derivation->rounds_down && value % step->divisor != 0) return -1;
+    if (step->limit && (cell < 0 || cell >= step->limit)) return -1;
+    if (!vlx_fits_int32(cell)) overflow = axis;
+  }
+  return overflow;
+}
+
+// Cells are narrowed to int32 without a check, so it is made here, wherever the bounds leave a
+// doubt.
 static vlx_status check_cells(const vlx_coord_set *source, const vlx_derivation *derivation) {
   const vlx_bounds *bounds = source->state;
-  for (int32_t axis = 0; axis < source->dims && source->rows.capacity > 0; axis++) {
-    const vlx_axis_step *step = &derivation->axes[axis];
-    for (int32_t i = 0; i < derivation->offset_count && step->limit == 0; i++) {
-      const int64_t offset = derivation->offsets[i * source->dims + axis];
-      const int64_t low = bounds->low[1 + axis] * step->multiplier + offset;
-      const int64_t high = bounds->high[1 + axis] * step->multiplier + offset;
-      if (!vlx_fits_int32(vlx_floor_div(low, step->divisor)) ||
-          !vlx_fits_int32(vlx_floor_div(high, step->divisor))) {
-        return refuse_coordinate(axis);
-      }
+  for (int64_t i = 0; i < derivation->offset_count; i++) {
+    const int64_t *offset = derivation->offsets + i * source->dims;
+    bool safe = true;
+    for (int32_t axis = 0; axis < source->dims; axis++) {
+      const vlx_axis_step *step = &derivation->axes[axis];
+      const int64_t low = bounds->low[1 + axis] * step->multiplier + offset[axis];
+      const int64_t high = bounds->high[1 + axis] * step->multiplier + offset[axis];
+      safe &= step->limit || (vlx_fits_int32(vlx_floor_div(low, step->divisor)) &&
+                              vlx_fits_int32(vlx_floor_div(high, step->divisor)));
+    }
+    for (int32_t row = 0; !safe && row < source->rows.capacity; row++) {
+      const int32_t axis = find_overflow(source, derivation, offset, row);
+      if (axis >= 0) return refuse_coordinate(axis);
     }
   }
   return VLX_OK;
@@ -60,12 +81,12 @@ static vlx_status check_cells(const vlx_coord_set *source, const vlx_derivation 
 
 static vlx_status derive_once(const vlx_queue *queue, const vlx_coord_set *source,
                               const vlx_derivation *derivation, vlx_coord_set *set) {
-  VLX_TRY(check_cells(source, derivation));
   const int64_t count = (int64_t)source->rows.capacity * derivation->offset_count;
   if (count > VLX_MAX_ROWS) {
     return VLX_FAIL(VLX_ERROR_RANGE, "%d rows times %d offsets pass the limit of %d rows",
                     source->rows.capacity, derivation->offset_count, VLX_MAX_ROWS);
   }
+  VLX_TRY(check_cells(source, derivation));
   candidates job = {.loops = VLX_ISA_SELECT(vlx_coord_loops, queue->context->isa),
                     .source = source,
                     .derivation = derivation,
@@ -78,8 +99,9 @@ static vlx_status derive_once(const vlx_queue *queue, const vlx_coord_set *sourc
   return vlx_keep_groups(queue, &sorted, set);
 }
 
-vlx_status vlx_cpu_derive(const vlx_queue *queue, const vlx_coord_set *source,
-                          const vlx_derivation *derivations, int32_t count, vlx_coord_set *set) {
+static vlx_status derive_in_turn(const vlx_queue *queue, const vlx_coord_set *source,
+                                 const vlx_derivation *derivations, int32_t count,
+                                 vlx_coord_set *set) {
   for (int32_t i = 0; i < count; i++) {
     const vlx_coord_set before = i == 0 ? *source : *set;
     const vlx_scope scope = vlx_arena_open(queue->arena);
@@ -89,6 +111,26 @@ vlx_status vlx_cpu_derive(const vlx_queue *queue, const vlx_coord_set *source,
     vlx_arena_give(queue->arena, before.cells);
     vlx_arena_give(queue->arena, before.state);
   }
+  return VLX_OK;
+}
+
+// Whether the cells, times their units, are sure to fit int32.
+static bool is_safe(const vlx_sweep *sweep, const vlx_coord_set *set) {
+  bool safe = true;
+  for (int32_t axis = 0; axis < set->dims; axis++) {
+    safe &= vlx_fits_int32(sweep->axes[axis].low * set->unit[axis]) &&
+            vlx_fits_int32(sweep->axes[axis].high * set->unit[axis]);
+  }
+  return safe;
+}
+
+vlx_status vlx_cpu_derive(const vlx_queue *queue, const vlx_coord_set *source,
+                          const vlx_derivation *derivations, int32_t count, vlx_coord_set *set) {
+  vlx_sweep sweep;
+  if (vlx_sweep_plan(source, derivations, count, &sweep) && is_safe(&sweep, set)) {
+    return vlx_sweep_run(queue, &sweep, source, set);
+  }
+  VLX_TRY(derive_in_turn(queue, source, derivations, count, set));
   const vlx_bounds *bounds = set->state;
   for (int32_t axis = 0; axis < set->dims; axis++) {
     if (!vlx_fits_int32((int64_t)bounds->low[1 + axis] * set->unit[axis]) ||

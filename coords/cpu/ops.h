@@ -5,7 +5,8 @@
 
 #include "voxlace/backend/coords.h"
 
-// The `state` of a set: its least and greatest cell in each column. All zero without rows.
+// The `state` of a set: bounds on the cells in each column, not always tight. All zero without
+// rows.
 typedef struct vlx_bounds {
   int32_t low[VLX_MAX_COLUMNS];
   int32_t high[VLX_MAX_COLUMNS];
