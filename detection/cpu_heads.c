@@ -6,17 +6,8 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/parallel.h"
+#include "detection/box_list.h"
 #include "detection/decoding.h"
-
-static vlx_status keep_list(const vlx_queue *queue, int64_t count, vlx_box_list *list) {
-  if (count > VLX_MAX_ROWS)
-    return VLX_FAIL(VLX_ERROR_RANGE, "the boxes pass the limit of %d", VLX_MAX_ROWS);
-  list->count = (vlx_count){.capacity = (int32_t)count};
-  list->boxes = VLX_KEEP(queue->arena, float, count * list->width);
-  list->scores = VLX_KEEP(queue->arena, float, count);
-  list->labels = VLX_KEEP(queue->arena, int32_t, count);
-  return queue->arena->status;
-}
 
 // An item is a key, above the index of a choice among those of the scan's cells.
 typedef struct ranking {
@@ -51,17 +42,14 @@ static int32_t first_cell_of(const vlx_head_cells *cells, int32_t batch) {
 static vlx_status decode(const vlx_queue *queue, const vlx_head *head, const vlx_head_cells *cells,
                          vlx_box_list *list) {
   ranking self = {.head = head, .cells = cells, .first_cell = first_cell_of(cells, cells->batch)};
-  const int64_t offered =
-      (int64_t)(first_cell_of(cells, cells->batch + 1) - self.first_cell) * head->choices;
-  if (offered > VLX_MAX_ROWS) {
-    return VLX_FAIL(VLX_ERROR_RANGE, "the head offers more boxes than the limit of %d",
-                    VLX_MAX_ROWS);
-  }
-  VLX_TRY(vlx_radix_create(queue, (int32_t)offered, &self.radix));
+  const int32_t cell_count = first_cell_of(cells, cells->batch + 1) - self.first_cell;
+  VLX_TRY(vlx_head_check_cells(head, cell_count));
+  const int32_t offered = cell_count * head->choices;
+  VLX_TRY(vlx_radix_create(queue, offered, &self.radix));
   vlx_parallel_for(queue->context, offered, self.radix.part_capacity, list_choices, &self);
   const int32_t passed = vlx_radix_sort(&self.radix, 32, 64);
   const int32_t best = VLX_MIN(passed, head->max_boxes);
-  VLX_TRY(keep_list(queue, best, list));
+  VLX_TRY(vlx_box_list_keep(queue, best, list));
   int32_t kept = 0;
   for (int32_t i = 0; i < best; i++) {
     const int32_t index = (int32_t)(uint32_t)self.radix.items[i];
@@ -78,7 +66,7 @@ static vlx_status decode(const vlx_queue *queue, const vlx_head *head, const vlx
 static vlx_status select_boxes(const vlx_queue *queue, const vlx_box_list *source,
                                const int32_t *indices, const float *scores, vlx_count count,
                                vlx_box_list *list) {
-  VLX_TRY(keep_list(queue, *count.actual, list));
+  VLX_TRY(vlx_box_list_keep(queue, *count.actual, list));
   for (int32_t i = 0; i < *count.actual; i++) {
     vlx_copy_box(source, indices[i], list, i);
     list->scores[i] = scores[i];
@@ -90,7 +78,7 @@ static vlx_status merge(const vlx_queue *queue, const vlx_box_list *sources, int
                         vlx_box_list *list) {
   int64_t total = 0;
   for (int32_t i = 0; i < count; i++) total += sources[i].count.capacity;
-  VLX_TRY(keep_list(queue, total, list));
+  VLX_TRY(vlx_box_list_keep(queue, total, list));
   for (int32_t i = 0; i < count; i++) {
     for (int32_t row = 0; row < sources[i].count.capacity; row++) {
       int32_t at = row;

@@ -27,6 +27,14 @@ VLX_SHARED bool vlx_reach_is_empty(const vlx_reach *reach) {
   return reach->low[VLX_REACH_X] > reach->high[VLX_REACH_X];
 }
 
+VLX_SHARED bool vlx_reaches_meet(const vlx_reach *a, const vlx_reach *b) {
+  bool meet = true;
+  for (int axis = 0; axis < VLX_REACH_AXES; axis++) {
+    meet &= (a->low[axis] <= b->high[axis]) & (a->high[axis] >= b->low[axis]);
+  }
+  return meet;
+}
+
 VLX_SHARED vlx_reach vlx_reach_around(const vlx_shape *shape, double x, double y) {
   vlx_reach reach = {{0}, {0}};
   vlx_reach_set(&reach, VLX_REACH_X, shape->x - x, shape->x + x);

@@ -127,3 +127,15 @@ vlx_status vlx_scan_resolve(const vlx_points *points, int32_t dims, vlx_scan *sc
   }
   return VLX_OK;
 }
+
+vlx_status vlx_refuse_far_point(int32_t point, double farthest) {
+  return VLX_FAIL(VLX_ERROR_RANGE,
+                  "point %d lies at %g, where its cell does not fit int32; subtract an origin",
+                  point, farthest);
+}
+
+vlx_status vlx_sink_check_room(const vlx_voxel_sink *sink, int32_t voxels) {
+  if (voxels <= sink->buffers.capacity - sink->rows.capacity) return VLX_OK;
+  return VLX_FAIL(VLX_ERROR_CAPACITY, "the points make %d voxels, but the capacity is %d", voxels,
+                  sink->buffers.capacity);
+}

@@ -27,6 +27,17 @@ VLX_SHARED bool vlx_point_cell(vlx_grid_axis axis, float position, int32_t *cell
   return inside;
 }
 
+// The coordinate of the position that is farthest from 0, or NaN unless all are finite.
+VLX_SHARED double vlx_point_farthest(const vlx_scan *scan, int32_t dims, int64_t point) {
+  double farthest = 0;
+  for (int32_t axis = 0; axis < dims; axis++) {
+    const double position = vlx_point_exact(scan, point, axis);
+    if (!isfinite(position)) return NAN;
+    if (fabs(position) > fabs(farthest)) farthest = position;
+  }
+  return farthest;
+}
+
 // Which column of a voxel's coordinates holds this axis of the position.
 VLX_SHARED int32_t vlx_grid_column(const vlx_grid *grid, int32_t axis) {
   return grid->bounded ? grid->dims - 1 - axis : axis;

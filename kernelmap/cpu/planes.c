@@ -19,11 +19,8 @@ static vlx_status number_cells(const vlx_queue *queue, int32_t *marks, vlx_plane
   int32_t *cell_of_row = VLX_KEEP(queue->arena, int32_t, rows + 1);
   VLX_TRY(queue->arena->status);
   int32_t row = 0;
-  for (int32_t y = 0; y < shape.y.classes; y++) {
-    for (int32_t x = 0; x < shape.x.classes; x++) {
-      cell_of_row[row++] = shape.y.example[y] * shape.x.size + shape.x.example[x];
-    }
-  }
+  for (; row < vlx_background_rows(&shape); row++)
+    cell_of_row[row] = vlx_background_cell(&shape, row);
   for (int32_t line = 0, cell = 0; line < shape.batch * shape.y.size; line++) {
     const int32_t y = line % shape.y.size;
     for (int32_t x = 0; x < shape.x.size; x++, cell++) {
@@ -40,17 +37,11 @@ static vlx_status number_cells(const vlx_queue *queue, int32_t *marks, vlx_plane
   return VLX_OK;
 }
 
-static int32_t cell_under(const vlx_coord_set *set, int64_t row, const vlx_plane *plane) {
-  const int32_t y = vlx_cpu_column(set, set->dims - 1)[row];
-  return (set->cells[row] * plane->y.size + y) * plane->x.size +
-         vlx_cpu_column(set, set->dims)[row];
-}
-
 static vlx_status cover(const vlx_queue *queue, const vlx_coord_set *set, vlx_plane *plane) {
   int32_t *marks = VLX_KEEP(queue->arena, int32_t, vlx_plane_cells(plane));
   VLX_TRY(queue->arena->status);
   memset(marks, 0, vlx_plane_cells(plane) * sizeof *marks);
-  for (int32_t row = 0; row < set->rows.capacity; row++) marks[cell_under(set, row, plane)] = 1;
+  for (int32_t row = 0; row < set->rows.capacity; row++) marks[vlx_cell_under(set, row, plane)] = 1;
   return number_cells(queue, marks, plane);
 }
 
@@ -71,7 +62,7 @@ static void fold_some(void *job, vlx_range range) {
     memset(vlx_row_at(self->out, row), 0, self->out->channels * sizeof(float));
   }
   for (int32_t voxel = 0; voxel < set->rows.capacity; voxel++) {
-    const int32_t row = self->plane->row_of_cell[cell_under(set, voxel, self->plane)];
+    const int32_t row = self->plane->row_of_cell[vlx_cell_under(set, voxel, self->plane)];
     if (row < range.begin || row >= range.end) continue;
     const float *from = vlx_row_at(self->in, voxel);
     float *to = vlx_row_at(self->out, row) + (set->dims == 3 ? vlx_cpu_column(set, 1)[voxel] : 0);
@@ -200,12 +191,7 @@ static vlx_status pair(const vlx_queue *queue, const vlx_plane *in, const vlx_pl
 static vlx_status align(const vlx_queue *queue, const vlx_plane *in, const vlx_plane *out,
                         int32_t *order) {
   (void)queue;
-  for (int32_t row = 0; row < out->rows.capacity; row++) {
-    const int32_t cell = out->cell_of_row[row];
-    order[row] = row < vlx_background_rows(out)
-                     ? vlx_background_row(in, cell / out->x.size, cell % out->x.size)
-                     : in->row_of_cell[cell];
-  }
+  for (int32_t row = 0; row < out->rows.capacity; row++) order[row] = vlx_aligned_row(in, out, row);
   return VLX_OK;
 }
 

@@ -8,6 +8,7 @@
 #include "core/integer.h"
 #include "core/parallel.h"
 #include "voxelize/cpu/loops.h"
+#include "voxelize/grid.h"
 #include "voxelize/point.h"
 
 typedef struct voxelizing {
@@ -44,17 +45,8 @@ static vlx_status check_dropped(const vlx_grid *grid, const vlx_scan *scan,
                                 const int32_t *dropped) {
   for (int32_t point = 0; point < scan->count; point++) {
     if (!dropped[point]) continue;
-    bool finite = true;
-    double farthest = 0;
-    for (int32_t axis = 0; axis < grid->dims; axis++) {
-      const double position = vlx_point_exact(scan, point, axis);
-      finite &= isfinite(position) != 0;
-      if (fabs(position) > fabs(farthest)) farthest = position;
-    }
-    if (!finite) continue;
-    return VLX_FAIL(VLX_ERROR_RANGE,
-                    "point %d lies at %g, where its cell does not fit int32; subtract an origin",
-                    point, farthest);
+    const double farthest = vlx_point_farthest(scan, grid->dims, point);
+    if (!isnan(farthest)) return vlx_refuse_far_point(point, farthest);
   }
   return VLX_OK;
 }
@@ -75,10 +67,7 @@ static vlx_status voxelize(const vlx_queue *queue, const vlx_grid *grid, const v
     VLX_TRY(check_dropped(grid, scan, self.cells.cells));
 
   const int32_t voxels = VLX_MIN(points->group_count, grid->max_voxels);
-  if (voxels > sink->buffers.capacity - sink->rows.capacity) {
-    return VLX_FAIL(VLX_ERROR_CAPACITY, "the points make %d voxels, but the capacity is %d", voxels,
-                    sink->buffers.capacity);
-  }
+  VLX_TRY(vlx_sink_check_room(sink, voxels));
   self.numbers = VLX_SCRATCH(queue->arena, int32_t, points->group_count);
   self.source.groups = self.groups = VLX_SCRATCH(queue->arena, int32_t, points->group_count);
   VLX_TRY(queue->arena->status);

@@ -45,6 +45,25 @@ VLX_SHARED int32_t vlx_background_row(const vlx_plane *plane, int32_t y, int32_t
   return plane->x.classes ? plane->y.class_of[y] * plane->x.classes + plane->x.class_of[x] : -1;
 }
 
+// The cell that stands for a background row.
+VLX_SHARED int32_t vlx_background_cell(const vlx_plane *plane, int32_t row) {
+  return plane->y.example[row / plane->x.classes] * plane->x.size +
+         plane->x.example[row % plane->x.classes];
+}
+
+// The cell under a row of `set`, whose last two axes are (y, x).
+VLX_SHARED int32_t vlx_cell_under(const vlx_coord_set *set, int64_t row, const vlx_plane *plane) {
+  const int32_t *y = set->cells + (int64_t)(set->dims - 1) * set->rows.capacity + row;
+  return (set->cells[row] * plane->y.size + *y) * plane->x.size + y[set->rows.capacity];
+}
+
+// The row of `in` that has the cell of a row of `out`, which was spread from it by one cell.
+VLX_SHARED int32_t vlx_aligned_row(const vlx_plane *in, const vlx_plane *out, int32_t row) {
+  const int32_t cell = out->cell_of_row[row];
+  if (row >= vlx_background_rows(out)) return in->row_of_cell[cell];
+  return vlx_background_row(in, cell / out->x.size, cell % out->x.size);
+}
+
 // One axis of a dense convolution.
 typedef struct vlx_window_axis {
   int32_t in_size;
