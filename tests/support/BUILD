@@ -25,7 +25,6 @@ vlx_test_library(
         "compare.h",
         "device_array.h",
         "executor.h",
-        "handles.h",
         "harness.h",
     ],
     deps = [
@@ -73,7 +72,7 @@ vlx_test_library(
     ],
 )
 
-# Seeded and shared inputs, for benchmarks too.
+# Handles, and seeded and shared inputs: for benchmarks too.
 cc_library(
     name = "inputs",
     srcs = [
@@ -83,6 +82,7 @@ cc_library(
     hdrs = [
         "coords.h",
         "environment.h",
+        "handles.h",
         "random.h",
     ],
     data = ["BUILD"],  # Its real path leads to ../shared.
@@ -91,4 +91,5 @@ cc_library(
         "//bench:__subpackages__",
         "//tests:__subpackages__",
     ],
+    deps = ["//:public_headers"],
 )
