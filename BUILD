@@ -8,6 +8,7 @@ ROOMS = [
     "net",
     "io",
     "runtime",
+    "gpu",
     "conv",
     "voxelize",
     "detection",
@@ -18,7 +19,7 @@ ROOMS = [
 
 [package_group(
     name = "above_" + room,
-    packages = ["//"] + ["//" + upper for upper in ROOMS[:level]],
+    packages = ["//"] + ["//%s/..." % upper for upper in ROOMS[:level]],
 ) for level, room in enumerate(ROOMS)]
 
 cc_library(
@@ -27,27 +28,37 @@ cc_library(
     includes = ["include"],
 )
 
+# Each library has a twin for tests, whose CUDA device is the emulation.
+VARIANTS = [
+    "",
+    "_emulated",
+]
+
 # Everything but files and networks. Needs only libc, libm and OpenMP.
-cc_library(
-    name = "engine",
+[cc_library(
+    name = "engine" + variant,
+    testonly = bool(variant),
+    tags = ["manual"] if variant else [],
     deps = [
         ":public_headers",
         "//conv",
         "//coords",
         "//kernelmap",
-        "//runtime",
+        "//runtime:runtime" + variant,
         "//voxelize",
     ],
-)
+) for variant in VARIANTS]
 
-cc_library(
-    name = "voxlace",
+[cc_library(
+    name = "voxlace" + variant,
+    testonly = bool(variant),
+    tags = ["manual"] if variant else [],
     deps = [
-        ":engine",
+        ":engine" + variant,
         "//io",
         "//net",
     ],
-)
+) for variant in VARIANTS]
 
 cc_binary(
     name = "libvoxlace.so",

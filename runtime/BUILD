@@ -2,9 +2,36 @@ load("//bazel:defs.bzl", "vlx_c_library")
 
 vlx_c_library(
     name = "runtime",
-    srcs = glob(["**/*.c"]),
-    hdrs = glob(["**/*.h"]),
+    srcs = select({
+        "//bazel:cuda": ["cuda.c"],
+        "//conditions:default": ["no_cuda.c"],
+    }),
     visibility = ["//:__pkg__"],
+    deps = [":common"] + select({
+        "//bazel:cuda": ["//gpu"],
+        "//conditions:default": [],
+    }),
+)
+
+vlx_c_library(
+    name = "runtime_emulated",
+    testonly = True,
+    srcs = ["cuda.c"],
+    tags = ["manual"],
+    visibility = ["//:__pkg__"],
+    deps = [
+        ":common",
+        "//gpu:gpu_emulated",
+    ],
+)
+
+vlx_c_library(
+    name = "common",
+    srcs = glob(
+        ["**/*.c"],
+        exclude = ["*cuda.c"],
+    ),
+    hdrs = glob(["**/*.h"]),
     deps = [
         "//conv:cpu",
         "//coords:cpu",

@@ -29,6 +29,7 @@ typedef enum vlx_status {
   VLX_ERROR_IO,           // The operating system refused to read or write a file.
   VLX_ERROR_FORMAT,       // A file's contents are wrong.
   VLX_ERROR_UNSUPPORTED,  // This processor or version cannot do it.
+  VLX_ERROR_DEVICE,       // The GPU or its driver failed.
 } vlx_status;
 
 // Why the last failed call of this thread failed. Valid until the thread's next failure.

@@ -1,0 +1,14 @@
+// A runner's frames: run exactly, then deferred, then recorded as a graph and replayed.
+#ifndef VOXLACE_GPU_REPLAY_H
+#define VOXLACE_GPU_REPLAY_H
+
+#include "voxlace/backend/voxelize.h"
+
+// The back end's; see backend.h.
+vlx_status vlx_gpu_run_frame(const vlx_queue *queue, const vlx_scan *scans, int32_t count,
+                             vlx_frame_body *body, void *job);
+void vlx_gpu_forget_frame(const vlx_queue *queue);
+
+void vlx_gpu_replay_destroy(const vlx_queue *queue);
+
+#endif
