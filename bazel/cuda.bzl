@@ -97,21 +97,25 @@ def cuda_library(name, srcs, hdrs = [], deps = [], testonly = False, **kwargs):
       testonly: as for cc_library.
       **kwargs: as for cc_library.
     """
-    _cuda_objects(
-        name = name + "_objects",
-        testonly = testonly,
-        srcs = [src for src in srcs if src.endswith(".cu")],
-        hdrs = hdrs,
-        deps = deps,
-        target_compatible_with = REQUIRES_CUDA,
-        visibility = ["//visibility:private"],
-    )
-    _spill_test(name = name + "_spill_test", objects = name + "_objects", size = "small")
+    kernels = [src for src in srcs if src.endswith(".cu")]
+    objects = [name + "_objects"] if kernels else []
+    if kernels:
+        _cuda_objects(
+            name = objects[0],
+            testonly = testonly,
+            srcs = kernels,
+            hdrs = hdrs,
+            deps = deps,
+            target_compatible_with = REQUIRES_CUDA,
+            visibility = ["//visibility:private"],
+        )
+        _spill_test(name = name + "_spill_test", objects = objects[0], size = "small")
     vlx_c_library(
         name = name,
         testonly = testonly,
-        srcs = [src for src in srcs if not src.endswith(".cu")] + [name + "_objects"],
+        srcs = [src for src in srcs if src not in kernels] + objects,
         textual_hdrs = hdrs,
+        target_compatible_with = REQUIRES_CUDA,
         deps = deps + ["@local_cuda//:cudart"],
         **kwargs
     )

@@ -3,7 +3,8 @@
 set -euo pipefail
 
 awk '
-  /Compiling entry function/ { chip = $NF }
+  /Compiling entry function/ { chip = $NF; entries++ }
+  /bytes spill stores/ { understood++ }
   /Function properties for/ { name = $NF; ours = name !~ /^_ZN[0-9]+(cub|thrust|cuda)[0-9]/ }
   /bytes spill stores/ && ours {
     functions++
@@ -13,6 +14,7 @@ awk '
   /Used [0-9]+ registers/ && ours { print chip, $5 " registers, " stack " bytes of stack: " name }
   END {
     print spills + 0 " of " functions + 0 " compiled functions spill"
-    exit spills > 0 || functions == 0
+    if (understood < entries) print "the report has a form that this script does not know"
+    exit spills > 0 || understood < entries
   }
 ' "$@" </dev/null | c++filt
