@@ -9,12 +9,26 @@
 #include "core/parallel.h"
 #include "kernelmap/cpu/ops.h"
 
+enum {
+  TILE_ROWS = 512,  // 256 and 1024 measure within 2% of this.
+  MIN_TILE_ROWS = 64,
+  TASKS_PER_THREAD = 8,   // For small layers, whose threads would otherwise finish far apart.
+  LISTED_TAPS = 32,       // Full ones.
+  LOOKAHEAD_FMAS = 3072,  // Enough work to cover a fetch from main memory.
+  MIN_LOOKAHEAD = 8,
+  MAX_LOOKAHEAD = 256,
+  LINE_WORDS = VLX_ALIGNMENT / 4,
+};
+
 // What one thread keeps from task to task.
 typedef struct bench {
-  _Alignas(VLX_ALIGNMENT) int64_t tile;  // The one that `starts` and `ends` are for; -2 at first.
-  int32_t *starts;                       // [taps]: the tile's range of each list.
+  // The taps [first_tap, end_tap) of `tile` are listed: `inputs` has their input rows, end to end.
+  _Alignas(VLX_ALIGNMENT) int64_t tile;  // -2 at first.
+  int32_t first_tap;
+  int32_t end_tap;
+  const float **inputs;
+  int32_t *starts;  // [taps]: the tile's range of each list, once that has been listed.
   int32_t *ends;
-  int32_t *in_rows;  // [tile rows], for an input that has an order.
   float *sums;
 } bench;
 
@@ -25,6 +39,8 @@ typedef struct convolution {
   int32_t rows;
   int32_t tile_rows;
   int32_t panels;
+  int32_t input_capacity;
+  int32_t lookahead;  // Pairs.
   size_t sum_count;
   const float *packed;
   const vlx_rows *in;
@@ -33,58 +49,81 @@ typedef struct convolution {
   bench *benches;
 } convolution;
 
-// The first of the `count` pairs from `first` whose output row is at least `row`.
-static int32_t search(const vlx_pair_list *list, int32_t first, int32_t count, int64_t row) {
-  if (count == 0) return first;
-  for (; count > 1; count -= count / 2) first += count / 2 * (list->out[first + count / 2] < row);
+// The first pair whose output row is at least `row`.
+static int32_t search(const vlx_pair_list *list, int64_t row) {
+  if (list->count == 0) return 0;
+  int32_t first = 0;
+  for (int32_t left = list->count; left > 1; left -= left / 2) {
+    first += left / 2 * (list->out[first + left / 2] < row);
+  }
   return first + (list->out[first] < row);
 }
 
 static void move_to_tile(const convolution *self, int64_t tile, bench *mine) {
   if (mine->tile == tile) return;
-  const int64_t first_row = tile * self->tile_rows;
   for (int32_t tap = 0; tap < self->taps; tap++) {
-    const vlx_pair_list *list = &self->lists[tap];
-    const int32_t start =
-        mine->tile == tile - 1 ? mine->ends[tap] : search(list, 0, list->count, first_row);
-    mine->starts[tap] = start;
-    mine->ends[tap] = search(list, start, VLX_MIN(self->tile_rows, list->count - start),
-                             first_row + self->tile_rows);
+    mine->starts[tap] = mine->tile == tile - 1 ? mine->ends[tap]
+                                               : search(&self->lists[tap], tile * self->tile_rows);
   }
   mine->tile = tile;
+  mine->first_tap = -1;
 }
 
-static int32_t next_used_tap(const convolution *self, const bench *mine, int32_t tap) {
-  while (tap < self->taps && mine->starts[tap] == mine->ends[tap]) tap++;
+// Lists as many taps as are sure to fit. One array across taps lets the microkernel fetch rows far
+// enough ahead, however few pairs a tap has.
+static void list_taps(const convolution *self, int32_t tap, bench *mine) {
+  if (mine->first_tap == tap) return;
+  const vlx_rows in = *self->in;
+  const int64_t end_row = (mine->tile + 1) * self->tile_rows;
+  const float **inputs = mine->inputs;
+  mine->first_tap = tap;
+  for (; tap < self->taps && inputs - mine->inputs + self->tile_rows <= self->input_capacity;
+       tap++) {
+    const vlx_pair_list list = self->lists[tap];
+    int32_t i = mine->starts[tap];
+    for (; i < list.count && list.out[i] < end_row; i++) {
+      *inputs++ = in.data + (in.order ? in.order[list.in[i]] : list.in[i]) * in.pitch;
+    }
+    mine->ends[tap] = i;
+    // The next tile's pairs: there are too many lists for the processor to follow.
+    const int32_t ahead = VLX_MIN(list.count, i + (i - mine->starts[tap]) + 1);
+    for (; i < ahead; i += LINE_WORDS) {
+      __builtin_prefetch(&list.in[i], 0, 2);
+      __builtin_prefetch(&list.out[i], 0, 2);
+    }
+  }
+  mine->end_tap = tap;
+  for (int32_t i = 0; i < self->lookahead; i++) *inputs++ = in.data;
+}
+
+static int32_t next_used_tap(const bench *mine, int32_t tap) {
+  while (tap < mine->end_tap && mine->starts[tap] == mine->ends[tap]) tap++;
   return tap;
 }
 
 static void run_task(const convolution *self, int64_t task, bench *mine) {
-  const int64_t tile = task / self->panels;
   const vlx_panel panel =
       vlx_panel_at(self->kernels, self->out->channels, (int32_t)(task % self->panels));
-  move_to_tile(self, tile, mine);
-
-  const vlx_rows *in = self->in;
-  const int64_t tap_weights = (int64_t)in->channels * panel.width;
-  const float *weights = self->packed + (int64_t)panel.first_channel * self->taps * in->channels;
-  vlx_tap_work work = {.in = in->data,
-                       .in_pitch = in->pitch,
-                       .in_channels = in->channels,
-                       .first_row = (int32_t)(tile * self->tile_rows),
+  move_to_tile(self, task / self->panels, mine);
+  const int64_t tap_weights = (int64_t)self->in->channels * panel.width;
+  const float *weights =
+      self->packed + (int64_t)panel.first_channel * self->taps * self->in->channels;
+  vlx_tap_work work = {.in_channels = self->in->channels,
+                       .first_row = (int32_t)(mine->tile * self->tile_rows),
                        .sums = mine->sums};
-  for (int32_t tap = next_used_tap(self, mine, 0), next = 0; tap < self->taps; tap = next) {
-    next = next_used_tap(self, mine, tap + 1);
-    work.weights = weights + tap * tap_weights;
-    work.next_weights = weights + (next < self->taps ? next : 0) * tap_weights;
-    work.count = mine->ends[tap] - mine->starts[tap];
-    work.in_rows = self->lists[tap].in + mine->starts[tap];
-    work.out_rows = self->lists[tap].out + mine->starts[tap];
-    if (in->order) {
-      for (int32_t i = 0; i < work.count; i++) mine->in_rows[i] = in->order[work.in_rows[i]];
-      work.in_rows = mine->in_rows;
+  for (int32_t first_tap = 0; first_tap < self->taps; first_tap = mine->end_tap) {
+    list_taps(self, first_tap, mine);
+    work.inputs = mine->inputs;
+    for (int32_t tap = next_used_tap(mine, first_tap), next = 0; tap < mine->end_tap; tap = next) {
+      next = next_used_tap(mine, tap + 1);
+      work.weights = weights + tap * tap_weights;
+      work.next_weights = weights + (next < self->taps ? next : 0) * tap_weights;
+      work.count = mine->ends[tap] - mine->starts[tap];
+      work.next_inputs = work.inputs + self->lookahead;
+      work.out_rows = self->lists[tap].out + mine->starts[tap];
+      self->kernels->accumulate[panel.vectors - 1](&work);
+      work.inputs += work.count;
     }
-    self->kernels->accumulate[panel.vectors - 1](&work);
   }
   const vlx_finish_work finish = {
       work.first_row,      VLX_MIN(work.first_row + self->tile_rows, self->rows),
@@ -100,11 +139,9 @@ static void run_tasks(void *job, vlx_range range) {
   for (int64_t task = range.begin; task < range.end; task++) run_task(self, task, mine);
 }
 
-static int32_t choose_tile_rows(const convolution *self, int32_t threads) {
-  int64_t rows = 512;
-  const int64_t tiles = vlx_ceil_div((int64_t)threads * 8, self->panels);
-  rows = VLX_MIN(rows, VLX_MAX(64, vlx_ceil_div(self->rows, tiles)));
-  return (int32_t)rows;
+static int32_t choose_tile_rows(const convolution *self, int64_t threads) {
+  const int64_t tiles = vlx_ceil_div(threads * TASKS_PER_THREAD, self->panels);
+  return (int32_t)VLX_MIN(TILE_ROWS, VLX_MAX(MIN_TILE_ROWS, vlx_ceil_div(self->rows, tiles)));
 }
 
 vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, const void *packed,
@@ -120,21 +157,27 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
                       .out = out};
   self.panels = vlx_panel_count(self.kernels, out->channels);
   self.tile_rows = choose_tile_rows(&self, context->threads);
+  const vlx_panel widest = vlx_panel_at(self.kernels, out->channels, 0);
+  self.lookahead = VLX_MAX(
+      MIN_LOOKAHEAD, VLX_MIN(MAX_LOOKAHEAD, LOOKAHEAD_FMAS / (in->channels * widest.vectors)));
+  self.input_capacity = self.tile_rows * VLX_MIN(self.taps, LISTED_TAPS);
   const int64_t tasks = vlx_ceil_div(self.rows, self.tile_rows) * self.panels;
   const int64_t workers = VLX_MIN(tasks, context->threads);
 
-  enum { LINE_WORDS = VLX_ALIGNMENT / 4 };
-  self.sum_count = vlx_round_up(
-      (int64_t)self.tile_rows * vlx_panel_at(self.kernels, out->channels, 0).width, LINE_WORDS);
-  const size_t index_count = vlx_round_up(2 * self.taps + self.tile_rows, LINE_WORDS);
+  self.sum_count = vlx_round_up((int64_t)self.tile_rows * widest.width, LINE_WORDS);
+  const size_t input_count = vlx_round_up(self.input_capacity + self.lookahead, LINE_WORDS);
+  const size_t index_count = vlx_round_up((int64_t)2 * self.taps, LINE_WORDS);
   self.benches = VLX_SCRATCH(queue->arena, bench, workers);
   float *sums = VLX_SCRATCH(queue->arena, float, workers *self.sum_count);
+  const float **inputs = VLX_SCRATCH(queue->arena, const float *, workers *input_count);
   int32_t *indices = VLX_SCRATCH(queue->arena, int32_t, workers * index_count);
   VLX_TRY(queue->arena->status);
   for (int64_t worker = 0; worker < workers; worker++) {
-    int32_t *starts = indices + worker * index_count;
-    self.benches[worker] = (bench){-2, starts, starts + self.taps, starts + (size_t)2 * self.taps,
-                                   sums + worker * self.sum_count};
+    self.benches[worker] = (bench){.tile = -2,
+                                   .inputs = inputs + worker * input_count,
+                                   .starts = indices + worker * index_count,
+                                   .ends = indices + worker * index_count + self.taps,
+                                   .sums = sums + worker * self.sum_count};
   }
   vlx_parallel_for(context, tasks, 1, run_tasks, &self);
   return VLX_OK;

@@ -26,29 +26,35 @@ enum { LINE_FLOATS = 16 };
 VLX_ALWAYS_INLINE void accumulate_block(const vlx_tap_work *work, int64_t first, const float *ahead,
                                         const int rows, const int vectors) {
   const int64_t width = (int64_t)vectors * VLX_LANES;
+  const int64_t channels = work->in_channels;
   const float *in[MAX_ROWS];
+  float *volatile places[MAX_ROWS];  // In memory, or the compiler parks them in vector registers.
   vlx_vec sums[MAX_ROWS][VLX_MAX_PANEL_VECTORS];
   UNROLLED for (int r = 0; r < rows; r++) {
-    in[r] = work->in + work->in_rows[first + r] * work->in_pitch;
-    const float *from = work->sums + (work->out_rows[first + r] - work->first_row) * width;
+    float *from = places[r] = work->sums + (work->out_rows[first + r] - work->first_row) * width;
     UNROLLED for (int64_t v = 0; v < vectors; v++) sums[r][v] = vlx_vec_load(from + v * VLX_LANES);
   }
+  UNROLLED for (int r = 0; r < rows; r++) in[r] = work->inputs[first + r];
+  const float *const *next = work->next_inputs + first;
   const float *weights = work->weights;
-  const int64_t channels = work->in_channels;
   int64_t c = 0;
   do {
-    vlx_vec row[VLX_MAX_PANEL_VECTORS];
-    UNROLLED for (int64_t v = 0; v < vectors; v++) row[v] = vlx_vec_load(weights + v * VLX_LANES);
-    weights += width;
-    if (width > LINE_FLOATS * 2) __builtin_prefetch(ahead + c * LINE_FLOATS, 0, 2);
-    UNROLLED for (int r = 0; r < rows; r++) {
-      const vlx_vec input = vlx_vec_splat(in[r][c]);
-      UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
-          vlx_vec_fma(input, row[v], sums[r][v]);
-    }
-  } while (++c < channels);
+    UNROLLED for (int r = 0; r < rows; r++) __builtin_prefetch(next[r] + c);
+    const int64_t line_end = VLX_MIN(c + LINE_FLOATS, channels);
+    do {
+      vlx_vec row[VLX_MAX_PANEL_VECTORS];
+      UNROLLED for (int64_t v = 0; v < vectors; v++) row[v] = vlx_vec_load(weights + v * VLX_LANES);
+      weights += width;
+      if (width > LINE_FLOATS * 2) __builtin_prefetch(ahead + c * LINE_FLOATS, 0, 2);
+      UNROLLED for (int r = 0; r < rows; r++) {
+        const vlx_vec input = vlx_vec_splat(in[r][c]);
+        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
+            vlx_vec_fma(input, row[v], sums[r][v]);
+      }
+    } while (++c < line_end);
+  } while (c < channels);
   UNROLLED for (int r = 0; r < rows; r++) {
-    float *to = work->sums + (work->out_rows[first + r] - work->first_row) * width;
+    float *to = places[r];
     UNROLLED for (int64_t v = 0; v < vectors; v++) vlx_vec_store(to + v * VLX_LANES, sums[r][v]);
   }
 }

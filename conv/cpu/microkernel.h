@@ -14,18 +14,17 @@
 
 #define VLX_MAX_PANEL_VECTORS 6
 
-// For i in [0, count): sums[out_rows[i] - first_row] += in[in_rows[i]] * weights.
+// For i in [0, count): sums[out_rows[i] - first_row] += inputs[i] * weights.
 typedef struct vlx_tap_work {
-  const float *in;
-  int64_t in_pitch;
   int32_t in_channels;
   int32_t count;
-  const int32_t *in_rows;
-  const int32_t *out_rows;  // Distinct.
+  const float *const *inputs;
+  const float *const *next_inputs;  // [count]: rows to fetch into the cache meanwhile.
+  const int32_t *out_rows;          // Distinct.
   int32_t first_row;
   float *sums;                // [tile rows][panel width]
   const float *weights;       // [in_channels][panel width]
-  const float *next_weights;  // As many again, to fetch into the cache meanwhile.
+  const float *next_weights;  // As many again, to fetch meanwhile.
 } vlx_tap_work;
 
 // Applies an epilogue to `channels` columns of the rows [begin, end).

@@ -44,10 +44,7 @@ static void pack(const int32_t *cells, vlx_bit_field field, int64_t count, uint6
 }
 
 static void unpack(const uint64_t *items, vlx_bit_field field, int64_t count, int32_t *cells) {
-  const uint32_t mask = (uint32_t)((UINT64_C(1) << field.width) - 1);
-  for (int64_t i = 0; i < count; i++) {
-    cells[i] = (int32_t)(((uint32_t)(items[i] >> field.shift) & mask) + (uint32_t)field.low);
-  }
+  for (int64_t i = 0; i < count; i++) cells[i] = vlx_field_cell(field, items[i]);
 }
 
 static int64_t count_changes(const uint64_t *items, int32_t shift, int64_t count) {

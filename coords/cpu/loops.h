@@ -12,6 +12,11 @@ typedef struct vlx_bit_field {
   int32_t width;
 } vlx_bit_field;
 
+static inline int32_t vlx_field_cell(vlx_bit_field field, uint64_t item) {
+  const uint32_t mask = (uint32_t)((UINT64_C(1) << field.width) - 1);
+  return (int32_t)(((uint32_t)(item >> field.shift) & mask) + (uint32_t)field.low);
+}
+
 // A row whose batch index is negative is absent.
 typedef struct vlx_coord_loops {
   // From `rows` [count, width] to columns that start `pitch` apart. Returns the least batch index.

@@ -268,7 +268,7 @@ static void keep_some(void *job, vlx_range range) {
       continue;
     }
     for (int64_t i = range.begin; i < range.end; i++) {
-      cells[i] = column_of(&sorted->source, column)[vlx_item_row(sorted, sorted->heads[i])];
+      cells[i] = vlx_item_cell(sorted, sorted->heads[i], column);
     }
   }
 }

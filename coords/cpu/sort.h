@@ -42,6 +42,11 @@ static inline int32_t vlx_item_row(const vlx_sorted_rows *sorted, uint64_t item)
   return (int32_t)(item & sorted->index_mask);
 }
 
+static inline int32_t vlx_item_cell(const vlx_sorted_rows *sorted, uint64_t item, int32_t column) {
+  if (sorted->packed) return vlx_field_cell(sorted->fields[column], item);
+  return sorted->source.cells[(size_t)column * sorted->source.rows + vlx_item_row(sorted, item)];
+}
+
 // Writes `numbers` [group_count]: each group's place in order of first appearance.
 vlx_status vlx_number_groups(const vlx_queue *queue, const vlx_sorted_rows *sorted,
                              int32_t *numbers);

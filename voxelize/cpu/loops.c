@@ -5,7 +5,7 @@
 #include "core/integer.h"
 #include "voxelize/point.h"
 
-enum { BLOCK_POINTS = 256 };
+enum { BLOCK_POINTS = 256, BLOCK_VOXELS = 64, FETCHED_POINTS = 4 };
 
 VLX_ALWAYS_INLINE void read_strided(const float *restrict from, size_t stride, int64_t count,
                                     float *restrict to) {
@@ -82,6 +82,27 @@ static inline int32_t member(members voxel, int32_t i) {
   return (int32_t)(voxel.items[i] & voxel.index_mask);
 }
 
+// Finds the members of `count` voxels and starts fetching their points. A voxel is three dependent
+// cache misses away from them, and only loops without a branch let such misses overlap.
+static void find_members(const vlx_voxel_source *source, int64_t first, int64_t count,
+                         members *voxels) {
+  const vlx_sorted_rows points = source->points;
+  for (int64_t i = 0; i < count; i++) {
+    const int32_t start = vlx_group_start(&points, source->groups[first + i]);
+    const int32_t end = vlx_group_start(&points, source->groups[first + i] + 1);
+    voxels[i] = (members){points.items + start, points.index_mask, end - start};
+    __builtin_prefetch(voxels[i].items);
+  }
+  const char *data = source->scan->data;
+  const size_t stride = source->scan->stride;
+  for (int64_t i = 0; i < count; i++) {
+    const int32_t last = VLX_MIN(voxels[i].count, source->grid->max_points) - 1;
+    for (int32_t k = 0; k < FETCHED_POINTS; k++) {
+      __builtin_prefetch(data + member(voxels[i], VLX_MIN(k, last)) * stride);
+    }
+  }
+}
+
 VLX_ALWAYS_INLINE float read_field(const vlx_scan *scan, bool plain, int32_t point, int32_t field) {
   return plain ? vlx_plain_point(scan, point)[field] : (float)vlx_point_exact(scan, point, field);
 }
@@ -121,18 +142,18 @@ VLX_ALWAYS_INLINE int32_t fill_voxels(const vlx_voxel_source *source, bool plain
     memset(out.points + (first_row + begin) * slots, 0, (end - begin) * slots * sizeof(float));
 
   int32_t held = 0;
+  members block[BLOCK_VOXELS];
   for (int64_t voxel = begin; voxel < end; voxel++) {
-    const int32_t start = vlx_group_start(&points, source->groups[voxel]);
-    const members all = {points.items + start, points.index_mask,
-                         vlx_group_start(&points, source->groups[voxel] + 1) - start};
+    const int64_t place = (voxel - begin) % BLOCK_VOXELS;
+    if (place == 0) find_members(source, voxel, VLX_MIN(BLOCK_VOXELS, end - voxel), block);
+    const members all = block[place];
     const members kept = {all.items, all.index_mask, VLX_MIN(all.count, grid.max_points)};
     const int64_t row = first_row + voxel;
     held += all.count;
     if (out.coords) {
       int32_t *coord = out.coords + row * (grid.dims + (batch >= 0));
       if (batch >= 0) *coord++ = batch;
-      const int32_t *cell = points.source.cells + member(all, 0);
-      for (int32_t i = 0; i < grid.dims; i++) coord[i] = cell[(size_t)(1 + i) * points.source.rows];
+      for (int32_t i = 0; i < grid.dims; i++) coord[i] = vlx_item_cell(&points, all.items[0], 1 + i);
     }
     if (out.features)
       reduce(scan, plain, fields, kept, grid.reduction, out.features + row * fields);
