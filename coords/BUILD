@@ -3,7 +3,10 @@ load("//bazel:defs.bzl", "vlx_c_library", "vlx_isa_library")
 vlx_c_library(
     name = "coords",
     srcs = glob(["*.c"]),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["faults.h"],
+    ),
     visibility = ["//:above_coords"],
     deps = [
         "//core",
@@ -20,9 +23,17 @@ vlx_c_library(
     hdrs = glob(["cpu/*.h"]),
     visibility = ["//:above_coords"],
     deps = [
+        ":faults",
         ":loops",
         "//core",
     ],
+)
+
+vlx_c_library(
+    name = "faults",
+    hdrs = ["faults.h"],
+    visibility = ["//:above_coords"],
+    deps = ["//core"],
 )
 
 vlx_isa_library(

@@ -86,8 +86,9 @@ static vlx_status run_to_the_end(vlx_runner *self) {
   if (input->staged)
     return backend->run_frame(queue, input->scans, input->scan_count, enqueue, self);
   if (backend->forget_frame) backend->forget_frame(queue);
-  VLX_TRY(enqueue(self, input->scans));
-  return backend->wait(queue);
+  const vlx_status status = enqueue(self, input->scans);
+  VLX_TRY(backend->wait(queue));  // After a failure too: a download may still be on its way.
+  return status;
 }
 
 static vlx_status run(vlx_runner *self, vlx_frame_input input, vlx_result *result) {

@@ -2,6 +2,7 @@
 
 #include "coords/cpu/sort.h"
 #include "coords/cpu/sweep.h"
+#include "coords/faults.h"
 #include "core/context.h"
 #include "core/error.h"
 #include "core/integer.h"
@@ -37,10 +38,6 @@ static void list_candidates(void *job, vlx_range range) {
   }
 }
 
-static vlx_status refuse_coordinate(int32_t axis) {
-  return VLX_FAIL(VLX_ERROR_RANGE, "a derived coordinate on axis %d does not fit int32", axis);
-}
-
 // The first axis on which the candidate of this row and offset leaves int32; -1 if it stays inside,
 // or is left out.
 static int32_t find_overflow(const vlx_coord_set *source, const vlx_derivation *derivation,
@@ -73,7 +70,7 @@ static vlx_status check_cells(const vlx_coord_set *source, const vlx_derivation 
     }
     for (int32_t row = 0; !safe && row < source->rows.capacity; row++) {
       const int32_t axis = find_overflow(source, derivation, offset, row);
-      if (axis >= 0) return refuse_coordinate(axis);
+      if (axis >= 0) return vlx_refuse_derived(axis);
     }
   }
   return VLX_OK;
@@ -82,10 +79,7 @@ static vlx_status check_cells(const vlx_coord_set *source, const vlx_derivation 
 static vlx_status derive_once(const vlx_queue *queue, const vlx_coord_set *source,
                               const vlx_derivation *derivation, vlx_coord_set *set) {
   const int64_t count = (int64_t)source->rows.capacity * derivation->offset_count;
-  if (count > VLX_MAX_ROWS) {
-    return VLX_FAIL(VLX_ERROR_RANGE, "%d rows times %d offsets pass the limit of %d rows",
-                    source->rows.capacity, derivation->offset_count, VLX_MAX_ROWS);
-  }
+  VLX_TRY(vlx_check_candidates(source->rows.capacity, derivation->offset_count));
   VLX_TRY(check_cells(source, derivation));
   candidates job = {.loops = VLX_ISA_SELECT(vlx_coord_loops, queue->context->isa),
                     .source = source,
@@ -135,7 +129,7 @@ vlx_status vlx_cpu_derive(const vlx_queue *queue, const vlx_coord_set *source,
   for (int32_t axis = 0; axis < set->dims; axis++) {
     if (!vlx_fits_int32((int64_t)bounds->low[1 + axis] * set->unit[axis]) ||
         !vlx_fits_int32((int64_t)bounds->high[1 + axis] * set->unit[axis])) {
-      return refuse_coordinate(axis);
+      return vlx_refuse_derived(axis);
     }
   }
   return VLX_OK;

@@ -1,6 +1,7 @@
 #include <stdatomic.h>
 
 #include "coords/cpu/sort.h"
+#include "coords/faults.h"
 #include "core/context.h"
 #include "core/error.h"
 #include "core/parallel.h"
@@ -52,19 +53,9 @@ static bool is_out_of_bounds(const insertion *self) {
 static vlx_status report_first_fault(const insertion *self) {
   for (int32_t row = 0; row < self->columns.rows; row++) {
     const int32_t *coord = self->coords + (size_t)row * self->columns.width;
-    VLX_REQUIRE(coord[0] >= 0 && coord[0] < INT32_MAX,
-                "row %d has the batch index %d, which is outside [0, 2^31 - 1)", row, coord[0]);
-    for (int32_t axis = 0; axis < self->set->dims; axis++) {
-      const int32_t value = coord[1 + axis];
-      VLX_REQUIRE(value % self->set->unit[axis] == 0,
-                  "row %d has %d on axis %d, which is no multiple of the tensor stride %d", row,
-                  value, axis, self->set->unit[axis]);
-      VLX_REQUIRE(!self->shape || (value >= 0 && value < self->shape[axis]),
-                  "row %d has %d on axis %d, outside the spatial shape's [0, %d)", row, value, axis,
-                  self->shape[axis]);
-    }
+    VLX_TRY(vlx_check_coord(row, coord, self->set, self->shape));
   }
-  return VLX_FAIL(VLX_ERROR_ARGUMENT, "the coordinates changed during the call");
+  return vlx_refuse_changed();
 }
 
 static void write_row_maps(void *job, vlx_range range) {

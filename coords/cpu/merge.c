@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "coords/cpu/sort.h"
+#include "coords/faults.h"
 #include "core/arena.h"
 #include "core/error.h"
 #include "core/integer.h"
@@ -15,7 +16,7 @@ static vlx_status project(const vlx_projection *source, const vlx_coord_set *set
     const int64_t step = (int64_t)source->scales[axis] * set->unit[axis];
     if (!vlx_fits_int32(step) || !vlx_fits_int32(bounds->low[column] * step) ||
         !vlx_fits_int32(bounds->high[column] * step)) {
-      return VLX_FAIL(VLX_ERROR_RANGE, "a scaled coordinate on axis %d does not fit int32", axis);
+      return vlx_refuse_scaled(axis);
     }
     const int32_t *from = vlx_cpu_column(source->set, column);
     int32_t *to = cells + (1 + axis) * pitch;
@@ -28,9 +29,7 @@ vlx_status vlx_cpu_merge(const vlx_queue *queue, const vlx_projection *sources, 
                          vlx_coord_set *set, vlx_segments *segments) {
   int64_t total = 0;
   for (int32_t i = 0; i < count; i++) total += sources[i].set->rows.capacity;
-  if (total > VLX_MAX_ROWS) {
-    return VLX_FAIL(VLX_ERROR_RANGE, "the merged rows pass the limit of %d", VLX_MAX_ROWS);
-  }
+  VLX_TRY(vlx_check_merged(total));
   vlx_columns rows = {.width = 1 + set->dims, .rows = (int32_t)total};
   rows.cells = VLX_SCRATCH(queue->arena, int32_t, rows.width * total);
   int32_t *starts = VLX_SCRATCH(queue->arena, int32_t, total + 1);

@@ -52,7 +52,7 @@ typedef struct vlx_coords_ops {
   // `unique` and `inverse` may be NULL.
   vlx_status (*insert)(const vlx_queue *queue, const int32_t *coords, vlx_count rows,
                        const int32_t *shape, int32_t *unique, int32_t *inverse, vlx_coord_set *set);
-  // Applies `derivations` [count] in turn.
+  // Applies `derivations` [count] in turn. They round alike, and no two change the same axis.
   vlx_status (*derive)(const vlx_queue *queue, const vlx_coord_set *source,
                        const vlx_derivation *derivations, int32_t count, vlx_coord_set *set);
   // The union of `sources` [count]. `segments` are scratch.
