@@ -3,6 +3,8 @@
 #ifndef VOXLACE_DETECTION_REACH_H
 #define VOXLACE_DETECTION_REACH_H
 
+#include <stdalign.h>
+
 #include "detection/suppression.h"
 
 // The third axis is z for volumes and points, and area for flat kinds.
@@ -10,7 +12,7 @@ enum { VLX_REACH_X, VLX_REACH_Y, VLX_REACH_THIRD, VLX_REACH_LABEL, VLX_REACH_AXE
 
 // Rounding keeps the order of the bounds, so intervals that meet still do in float32.
 typedef struct vlx_reach {
-  float low[VLX_REACH_AXES];
+  alignas(16) float low[VLX_REACH_AXES];  // So that a GPU reads it in one load.
   float high[VLX_REACH_AXES];
 } vlx_reach;
 

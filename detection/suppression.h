@@ -52,7 +52,7 @@ VLX_SHARED float vlx_nms_rescore(const vlx_nms_options *options, float score, fl
   if (options->method == VLX_NMS_SOFT_GAUSSIAN) {
     weight = vlx_exp(-((double)iou * iou) / options->sigma);
   }
-  const float decayed = weight == 0 ? 0 : (float)(score * weight);
+  const float decayed = weight == 0 && isinf(score) ? 0 : (float)(score * weight);
   return decayed < options->min_score ? NAN : decayed;
 }
 

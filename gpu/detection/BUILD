@@ -11,4 +11,8 @@ gpu_library(
         "*.h",
     ]),
     gpu_deps = ["//gpu:base"],
+    deps = [
+        "//detection",
+        "//detection:scalar",
+    ],
 )

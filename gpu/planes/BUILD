@@ -10,5 +10,8 @@ gpu_library(
         "*.cuh",
         "*.h",
     ]),
-    gpu_deps = ["//gpu:base"],
+    gpu_deps = [
+        "//gpu:base",
+        "//gpu/conv",
+    ],
 )

@@ -11,4 +11,5 @@ gpu_library(
         "*.h",
     ]),
     gpu_deps = ["//gpu:base"],
+    deps = ["//voxelize"],
 )

@@ -1,3 +1,0 @@
-#include "gpu/ops.h"
-
-const vlx_voxelize_ops vlx_gpu_voxelize_ops = {0};
