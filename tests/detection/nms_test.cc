@@ -206,7 +206,7 @@ TEST(Boxes, AWorkspaceOfTheQueriedSizeReplacesEveryAllocation) {
     EXPECT_SAME(Iou(context, {}, a, b, &workspace), Iou(plain, {}, a, b));
     EXPECT_SAME(PointsInBoxes(context, {2, 2, 2}, b, true, &workspace).inside,
                 PointsInBoxes(plain, {2, 2, 2}, b, true).inside);
-    const vlx_workspace small = {memory.data(), 1000};
+    const vlx_workspace small = {memory.data(), 300};
     EXPECT_FAILS(STATUS_OF(test.Run(context, &small)), VLX_ERROR_CAPACITY, "workspace");
   });
   EXPECT_EQ(allocator.requests(), requests);
