@@ -43,7 +43,7 @@ void vlx_gpu_leave_quietly(const vlx_context *context, int callers) {
   if (callers != context->options.device_index) vlx_gpu_dismiss(cudaSetDevice(callers));
 }
 
-static vlx_status transfer(const vlx_queue *queue, void *to, const void *from, size_t bytes) {
+vlx_status vlx_gpu_transfer(const vlx_queue *queue, void *to, const void *from, size_t bytes) {
   if (bytes == 0) return VLX_OK;
   VLX_CUDA_TRY(queue->context,
                cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, vlx_gpu_stream(queue)));
@@ -59,7 +59,7 @@ vlx_status vlx_gpu_copy(const vlx_queue *queue, void *to, const void *from, size
   const bool pinned = source.type == cudaMemoryTypeHost;
   if (vlx_gpu_deferred(queue) && (pinned || source.type == cudaMemoryTypeUnregistered))
     return vlx_gpu_put(queue, to, from, bytes);
-  VLX_TRY(transfer(queue, to, from, bytes));
+  VLX_TRY(vlx_gpu_transfer(queue, to, from, bytes));
   return pinned ? vlx_gpu_wait(queue) : VLX_OK;
 }
 
@@ -75,6 +75,6 @@ vlx_status vlx_gpu_wait(const vlx_queue *queue) {
 }
 
 vlx_status vlx_gpu_read(const vlx_queue *queue, void *to, const void *from, size_t bytes) {
-  VLX_TRY(transfer(queue, to, from, bytes));
+  VLX_TRY(vlx_gpu_transfer(queue, to, from, bytes));
   return vlx_gpu_wait(queue);
 }

@@ -51,6 +51,8 @@ void vlx_gpu_leave_quietly(const vlx_context *context, int callers);
 vlx_status vlx_gpu_copy(const vlx_queue *queue, void *to, const void *from, size_t bytes);
 vlx_status vlx_gpu_fill(const vlx_queue *queue, void *memory, int byte, size_t bytes);
 vlx_status vlx_gpu_wait(const vlx_queue *queue);
+// A copy that may read `from` as late as the stream gets there, and again at each replay.
+vlx_status vlx_gpu_transfer(const vlx_queue *queue, void *to, const void *from, size_t bytes);
 // Copies to the host and waits. Not in a deferred frame.
 vlx_status vlx_gpu_read(const vlx_queue *queue, void *to, const void *from, size_t bytes);
 

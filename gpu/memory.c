@@ -19,7 +19,8 @@ vlx_status vlx_gpu_allocate(const vlx_context *context, cudaStream_t stream, siz
           ? allocate_from_caller(context, stream, bytes, memory)
           : vlx_gpu_check(cudaMallocAsync(memory, bytes, stream), "cudaMallocAsync");
   if (status != VLX_OK) *memory = NULL;
-  return vlx_gpu_leave(context, callers, status);
+  vlx_gpu_leave_quietly(context, callers);  // A failure here would lose the memory.
+  return status;
 }
 
 void vlx_gpu_free(const vlx_context *context, cudaStream_t stream, void *memory) {
@@ -36,8 +37,12 @@ void vlx_gpu_free(const vlx_context *context, cudaStream_t stream, void *memory)
 
 vlx_status vlx_gpu_allocate_pinned(const vlx_context *context, size_t bytes, void **memory) {
   *memory = NULL;
-  VLX_CUDA_TRY(context, cudaMallocHost(memory, VLX_MAX(bytes, 1)));
-  return VLX_OK;
+  int callers = 0;
+  VLX_TRY(vlx_gpu_enter(context, &callers));
+  const cudaError_t error = cudaMallocHost(memory, VLX_MAX(bytes, 1));
+  if (error != cudaSuccess) *memory = NULL;
+  vlx_gpu_leave_quietly(context, callers);
+  return vlx_gpu_check(error, "cudaMallocHost");
 }
 
 void vlx_gpu_free_pinned(const vlx_context *context, void *memory) {

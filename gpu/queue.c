@@ -11,9 +11,7 @@ static void *allocate_device(void *user, size_t bytes) {
   const vlx_gpu_queue *self = user;
   void *memory = NULL;
   if (self->mode == VLX_GPU_RECORDING) return NULL;
-  if (vlx_gpu_allocate(self->context, self->stream, bytes, &memory) == VLX_OK) return memory;
-  vlx_gpu_free(self->context, self->stream, memory);
-  return NULL;
+  return vlx_gpu_allocate(self->context, self->stream, bytes, &memory) == VLX_OK ? memory : NULL;
 }
 
 static void release_device(void *user, void *memory) {
@@ -25,9 +23,7 @@ static void *allocate_pinned(void *user, size_t bytes) {
   const vlx_gpu_queue *self = user;
   void *memory = NULL;
   if (self->mode == VLX_GPU_RECORDING) return NULL;
-  if (vlx_gpu_allocate_pinned(self->context, bytes, &memory) == VLX_OK) return memory;
-  vlx_gpu_free_pinned(self->context, memory);
-  return NULL;
+  return vlx_gpu_allocate_pinned(self->context, bytes, &memory) == VLX_OK ? memory : NULL;
 }
 
 static void release_pinned(void *user, void *memory) {
