@@ -38,7 +38,6 @@ VARIANTS = [
 [cc_library(
     name = "engine" + variant,
     testonly = bool(variant),
-    tags = ["manual"] if variant else [],
     deps = [
         ":public_headers",
         "//conv",
@@ -52,7 +51,6 @@ VARIANTS = [
 [cc_library(
     name = "voxlace" + variant,
     testonly = bool(variant),
-    tags = ["manual"] if variant else [],
     deps = [
         ":engine" + variant,
         "//io",

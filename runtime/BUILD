@@ -17,7 +17,6 @@ vlx_c_library(
     name = "runtime_emulated",
     testonly = True,
     srcs = ["cuda.c"],
-    tags = ["manual"],
     visibility = ["//:__pkg__"],
     deps = [
         ":common",
