@@ -38,7 +38,7 @@ struct Machine {
 };
 
 // set_machine({}) restores the defaults.
-void set_machine(const Machine &machine);
+void set_machine(const Machine &replacement);
 
 // Makes the n-th call from now fail, counting from 1; 0 cancels. An allocation then reports that
 // memory ran out. A wait or a release fails after doing its work, so that leaks can be counted.

@@ -19,7 +19,7 @@ struct Launch {
 
 void run_grid(const Launch &launch);
 
-void seed_order(uint64_t seed);
+void seed_order(uint64_t value);
 uint64_t order_seed();
 
 extern __thread bool in_kernel __attribute__((tls_model("initial-exec")));
