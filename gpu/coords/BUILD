@@ -2,13 +2,8 @@ load("//gpu:defs.bzl", "gpu_library")
 
 gpu_library(
     name = "coords",
-    srcs = glob([
-        "*.c",
-        "*.cu",
-    ]),
-    hdrs = glob([
-        "*.cuh",
-        "*.h",
-    ]),
+    srcs = glob(["*.cu"]),
+    hdrs = glob(["*.cuh"]),
     gpu_deps = ["//gpu:base"],
+    deps = ["//coords:faults"],
 )

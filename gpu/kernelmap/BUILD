@@ -2,13 +2,10 @@ load("//gpu:defs.bzl", "gpu_library")
 
 gpu_library(
     name = "kernelmap",
-    srcs = glob([
-        "*.c",
-        "*.cu",
-    ]),
-    hdrs = glob([
-        "*.cuh",
-        "*.h",
-    ]),
-    gpu_deps = ["//gpu:base"],
+    srcs = ["ops.cu"],
+    gpu_deps = [
+        "//gpu:base",
+        "//gpu/conv",
+        "//gpu/coords",
+    ],
 )
