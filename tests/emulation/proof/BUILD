@@ -42,7 +42,7 @@ vlx_test_library(
 
 vlx_test(
     name = "emulation_test",
-    tags = ["no_arm"],  # qemu takes minutes to reserve the device's addresses.
+    tags = ["no_arm"],  # The device reserves 8 TiB of addresses, too many for qemu.
     deps = [":cases"],
 )
 
