@@ -16,7 +16,8 @@ typedef struct vlx_range {
 void vlx_parallel_for(const vlx_context *context, int64_t count, int64_t grain,
                       void (*body)(void *job, vlx_range range), void *job);
 
-vlx_executor vlx_openmp_executor(void);
+// `threads` must outlive it.
+vlx_executor vlx_openmp_executor(int32_t *threads);
 int32_t vlx_openmp_threads(void);
 
 #endif

@@ -167,7 +167,8 @@ vlx_status vlx_draft_expect(const vlx_draft *draft, vlx_kind kind) {
 
 vlx_status vlx_draft_expect_aligned(const vlx_draft *draft) {
   const vlx_node *first = draft->in[0];
-  VLX_TRY(vlx_draft_expect(draft, first->kind == VLX_DENSE ? VLX_DENSE : VLX_SPARSE));
+  VLX_REQUIRE(first->kind != VLX_BOXES, "it is given boxes, but takes a tensor");
+  VLX_TRY(vlx_draft_expect(draft, first->kind));
   for (int32_t i = 1; i < draft->node.input_count; i++) {
     const vlx_node *other = draft->in[i];
     const vlx_plane_axis *a = first->dense.axes;

@@ -19,6 +19,8 @@ typedef struct vlx_loader vlx_loader;
 // What one kind of layer does. Each is defined under net/layers/, beside its builder call.
 typedef struct vlx_op {
   const char *name;
+  bool is_last_pass;   // It does nothing but apply `finish`.
+  bool joins_columns;  // Its features are its inputs', side by side.
   vlx_status (*load)(vlx_node *node, vlx_loader *loader);  // Reads its weights. May be NULL.
   vlx_status (*run)(const vlx_node *node, vlx_frame *frame);
 } vlx_op;

@@ -1,7 +1,5 @@
 #include "net/plan.h"
 
-#include "net/layers/ops.h"
-
 typedef struct usage {
   int32_t readers;
   int32_t stand_in;  // The node that makes this one's value: itself, unless it was absorbed.
@@ -53,7 +51,7 @@ static void fuse_all(vlx_graph *graph, usage *usages) {
       node->inputs[k] = usages[node->inputs[k]].stand_in;
     int32_t *residual = &node->finish.residual;
     if (*residual != VLX_NO_NODE) *residual = usages[*residual].stand_in;
-    if (node->op == &vlx_pointwise_op) fuse(graph, node, usages);
+    if (node->op->is_last_pass) fuse(graph, node, usages);
   }
   for (int32_t i = 0; i < graph->output_count; i++) {
     graph->outputs[i].node = usages[graph->outputs[i].node].stand_in;
@@ -65,7 +63,7 @@ static void fuse_all(vlx_graph *graph, usage *usages) {
 static void place_in_concatenations(vlx_graph *graph) {
   for (int32_t i = graph->node_count - 1; i >= 0; i--) {
     const vlx_node *node = graph->nodes[i];
-    if (node->op != &vlx_concat_op || node->kind != VLX_SPARSE) continue;
+    if (!node->op->joins_columns || node->kind != VLX_SPARSE) continue;
     for (int32_t k = 0, column = node->column; k < node->input_count; k++) {
       vlx_node *part = graph->nodes[node->inputs[k]];
       if (part->owner == part->index) {

@@ -49,7 +49,7 @@ static vlx_status create(const vlx_context_options *options, vlx_context *host,
       options->threads ? options->threads : VLX_MIN(vlx_openmp_threads(), VLX_MAX_THREADS);
   self->isa = options->isa == VLX_ISA_AUTO ? vlx_isa_best() : options->isa;
   self->allocator = allocator;
-  self->executor = options->executor.run ? options->executor : vlx_openmp_executor();
+  self->executor = options->executor.run ? options->executor : vlx_openmp_executor(&self->threads);
   self->options = *options;
   self->host = host ? host : self;
   self->backend = vlx_cpu_backend;

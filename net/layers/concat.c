@@ -1,7 +1,6 @@
 // Joins the channels of tensors, or merges lists of boxes.
 #include "core/error.h"
 #include "net/dense.h"
-#include "net/layers/ops.h"
 
 static vlx_status merge_boxes(const vlx_node *node, vlx_frame *frame) {
   VLX_TRY(vlx_frame_make_boxes(frame, node));
@@ -37,7 +36,7 @@ static vlx_status run(const vlx_node *node, vlx_frame *frame) {
   return VLX_OK;
 }
 
-const vlx_op vlx_concat_op = {.name = "concat", .run = run};
+static const vlx_op op = {.name = "concat", .joins_columns = true, .run = run};
 
 static vlx_status describe(vlx_draft *draft, const void *options) {
   (void)options;
@@ -53,5 +52,5 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
 }
 
 vlx_value vlx_layer_concat(vlx_builder *builder, const vlx_value *values, int32_t count) {
-  return vlx_builder_add(builder, &vlx_concat_op, NULL, values, count, describe, NULL);
+  return vlx_builder_add(builder, &op, NULL, values, count, describe, NULL);
 }

@@ -3,7 +3,6 @@
 #include "conv/affine.h"
 #include "core/error.h"
 #include "net/dense.h"
-#include "net/layers/ops.h"
 #include "net/loader.h"
 
 static vlx_status run(const vlx_node *node, vlx_frame *frame) {
@@ -30,7 +29,11 @@ static vlx_status load(vlx_node *node, vlx_loader *loader) {
   return vlx_affine_create(loader->graph->context, node->channels, NULL, &norm, &node->affine);
 }
 
-const vlx_op vlx_pointwise_op = {.name = "pointwise", .load = load, .run = run};
+static const vlx_op norm_op = {
+    .name = "batch_norm", .is_last_pass = true, .load = load, .run = run};
+static const vlx_op activation_op = {
+    .name = "activation", .is_last_pass = true, .load = load, .run = run};
+static const vlx_op add_op = {.name = "add", .is_last_pass = true, .load = load, .run = run};
 
 static vlx_status describe_tensor(vlx_draft *draft) {
   VLX_TRY(vlx_draft_expect_aligned(draft));
@@ -47,7 +50,7 @@ static vlx_status describe_norm(vlx_draft *draft, const void *eps) {
 }
 
 vlx_value vlx_layer_batch_norm(vlx_builder *builder, vlx_value in, const char *name, double eps) {
-  return vlx_builder_add(builder, &vlx_pointwise_op, name, &in, 1, describe_norm, &eps);
+  return vlx_builder_add(builder, &norm_op, name, &in, 1, describe_norm, &eps);
 }
 
 static vlx_status describe_activation(vlx_draft *draft, const void *activation) {
@@ -57,8 +60,7 @@ static vlx_status describe_activation(vlx_draft *draft, const void *activation) 
 }
 
 vlx_value vlx_layer_activation(vlx_builder *builder, vlx_value in, vlx_activation activation) {
-  return vlx_builder_add(builder, &vlx_pointwise_op, NULL, &in, 1, describe_activation,
-                         &activation);
+  return vlx_builder_add(builder, &activation_op, NULL, &in, 1, describe_activation, &activation);
 }
 
 static vlx_status describe_sum(vlx_draft *draft, const void *options) {
@@ -72,6 +74,5 @@ static vlx_status describe_sum(vlx_draft *draft, const void *options) {
 }
 
 vlx_value vlx_layer_add(vlx_builder *builder, vlx_value a, vlx_value b) {
-  return vlx_builder_add(builder, &vlx_pointwise_op, NULL, (vlx_value[]){a, b}, 2, describe_sum,
-                         NULL);
+  return vlx_builder_add(builder, &add_op, NULL, (vlx_value[]){a, b}, 2, describe_sum, NULL);
 }
