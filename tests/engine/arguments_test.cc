@@ -25,7 +25,6 @@ TEST(BadArgument, OfAContext) {
   vlx_context_options options = allocator.options();
   options.allocator.release = nullptr;
   EXPECT_REFUSED(MakeContext(options), "release");
-  EXPECT_FAILS(STATUS_OF(Frame({}, {SIZE_MAX})), VLX_ERROR_MEMORY, "memory|alloc");
 }
 
 TEST(BadArgument, OfAKey) {

@@ -62,8 +62,8 @@ TEST(KernelMapProperty, BackboneRegionsOnALargeSurfaceMatchTheOracle) {
   const Frame frame(3);
   for (const vlx_region &region :
        {Region(VLX_RULE_SUBMANIFOLD, {3}), Region(VLX_RULE_MINKOWSKI, {3}),
-        Region(VLX_RULE_MINKOWSKI, {5}), Region(VLX_RULE_MINKOWSKI, {2}, {2}),
-        Region(VLX_RULE_SPCONV, {3}, {2}, {1}), Region(VLX_RULE_SPCONV, {3, 1, 1}, {2, 1, 1})}) {
+        Region(VLX_RULE_MINKOWSKI, {2}, {2}), Region(VLX_RULE_SPCONV, {3}, {2}, {1}),
+        Region(VLX_RULE_SPCONV, {3, 1, 1}, {2, 1, 1})}) {
     Scene scene = {surface, region};
     if (region.rule == VLX_RULE_SPCONV) scene.shape = {300, 300, 22};
     CheckScene(frame, scene);
@@ -71,6 +71,7 @@ TEST(KernelMapProperty, BackboneRegionsOnALargeSurfaceMatchTheOracle) {
     if (region.stride.count > 0) CheckScene(frame, scene);
     vlx_manager_reset(frame.manager());
   }
+  CheckScene(frame, {Surface(random, Scaled(10000, 1000)), Region(VLX_RULE_MINKOWSKI, {5})});
 }
 
 TEST(KernelMapProperty, AnyTwoMapsMatchTheOracle) {

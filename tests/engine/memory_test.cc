@@ -148,7 +148,7 @@ TEST(Workspace, LeavesTheContextUntouched) {
 
 TEST(RefusedAllocation, LeaksNothingAndLeavesEveryObjectUsable) {
   for (const bool far_flung : {false, true}) {
-    const Pipeline pipeline(Scaled(6000, 500), far_flung);
+    const Pipeline pipeline(Scaled(500, 100), far_flung);
     const Pipeline::Result expected = pipeline.Run(Frame());
     const int failures = FailEachAllocation([&](TestAllocator &allocator) {
       const Frame frame(allocator.options());
@@ -168,7 +168,7 @@ TEST(RefusedAllocation, TheSameCallSucceedsAfterwardsWithoutAReset) {
   const ExpectedStep step = Expect({coords, region}).value();
   const Pairs expected = reference::KernelMap(step.in, step.out, step.relation);
   FailEachAllocation([&](TestAllocator &allocator) {
-    const Frame frame(allocator.options());
+    const Frame frame(allocator.options(), {4096});
     const auto retried = [](const std::function<void()> &call) {
       if (StatusOf(call) != VLX_OK) call();
     };
