@@ -238,7 +238,7 @@ static vlx_status locate(const vlx_queue *queue, const vlx_grid *grid, const vlx
   VLX_TRY(vlx_gpu_fill(queue, coords, 0, sizeof *coords));
   VLX_TRY(vlx_gpu_launch(queue, locate_points, vlx_gpu_threads(scan->count), in, 1, scan->count,
                          coords, coords));
-  VLX_TRY(vlx_gpu_copy(queue, dropped, coords, sizeof *dropped));
+  VLX_TRY(vlx_gpu_read(queue, dropped, coords, sizeof *dropped));
   VLX_TRY(vlx_gpu_launch(queue, locate_points, vlx_gpu_threads(1), in, 0, 1, coords, nullptr));
   return vlx_gpu_wait(queue);
 }
