@@ -91,6 +91,7 @@ static vlx_status take_count(const vlx_queue *queue, const int32_t *counter, vlx
 
 static vlx_status rank_choices(const vlx_queue *queue, const decoding &self, vlx_count *passed,
                                uint64_t **sorted) {
+  // The host cannot tell a set's scans apart, so they share the limit.
   VLX_TRY(vlx_head_check_cells(&self.head, self.count.capacity));
   const int32_t offered = self.count.capacity * self.head.choices;
   uint64_t *items = VLX_SCRATCH(queue->arena, uint64_t, offered);
