@@ -29,7 +29,7 @@ vlx_c_library(
     srcs = glob(
         ["**/*.c"],
         exclude = ["*cuda.c"],
-    ),
+    ) + ["//runtime/fallback"],
     hdrs = glob(["**/*.h"]),
     deps = [
         "//conv:cpu",

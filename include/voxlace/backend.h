@@ -1,5 +1,5 @@
 // For those who write a back end. A back end is one table of primitives; validation, caching and
-// planning live above it.
+// planning live above it. docs/backends.md is the guide.
 //
 // The contract is written for a device that works asynchronously:
 // - A primitive puts work on its queue's stream, and may return before that work is done.
@@ -12,6 +12,9 @@
 #define VOXLACE_BACKEND_H
 
 #include "voxlace/context.h"
+
+// Rises with every change to the table, its parts or their descriptors.
+#define VLX_BACKEND_VERSION 1
 
 // Scalar logic that every device needs, written once. It must be valid C17 and valid CUDA C++.
 #ifdef __CUDACC__
@@ -48,8 +51,11 @@ struct vlx_scan;
 // arena that need not grow it does the same for the same capacities, down to the addresses.
 typedef vlx_status vlx_frame_body(void *job, const struct vlx_scan *scans);
 
-// Each part is declared under voxlace/backend/.
+// Each part is declared under voxlace/backend/. In a table that is given to vlx_context_create(),
+// any part and any function of a part may be NULL. The context copies the table and its parts;
+// `name` and `user` must outlive it.
 struct vlx_backend {
+  int32_t version;  // VLX_BACKEND_VERSION. The first field in every version.
   const char *name;
   void *user;
 
@@ -82,6 +88,36 @@ struct vlx_backend {
   const struct vlx_plane_ops *planes;
   const struct vlx_box_ops *boxes;
   const struct vlx_head_ops *heads;
+
+  // A promise that convolve() never declines what pack() accepted, which spares the host a second
+  // copy of the weights.
+  bool convolves_all_it_packs;
 };
+
+// The table's `user`, for the functions that are given no queue.
+VLX_API void *vlx_backend_user(const vlx_context *context);
+
+// Sets vlx_last_error(), and returns `status`.
+VLX_API __attribute__((format(printf, 2, 3))) vlx_status vlx_backend_fail(vlx_status status,
+                                                                          const char *format, ...);
+
+// For a primitive that has written nothing and leaves this call to the CPU: notes the reason for
+// the report, and returns VLX_ERROR_UNSUPPORTED.
+VLX_API __attribute__((format(printf, 1, 2))) vlx_status vlx_backend_decline(const char *format,
+                                                                             ...);
+
+// Without either flag, a block is in the device's memory, and lasts until the caller's scope
+// closes.
+enum {
+  VLX_BLOCK_KEPT = 1,  // For a result: lasts until the frame ends, unless the primitive fails.
+  VLX_BLOCK_HOST = 2,
+};
+
+// Takes `count` items from the queue's arena. The block is never NULL, and needs no release.
+VLX_API vlx_status vlx_backend_take(const vlx_queue *queue, size_t count, size_t item_bytes,
+                                    unsigned flags, void **block);
+
+// What a block of this size adds to a workspace.
+VLX_API size_t vlx_backend_footprint(size_t bytes);
 
 #endif
