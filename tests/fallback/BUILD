@@ -1,0 +1,71 @@
+load("//bazel:defs.bzl", "vlx_test")
+load("//tests/support:defs.bzl", "BUSY_MACHINE", "vlx_test_library")
+
+vlx_test_library(
+    name = "toy",
+    srcs = [
+        "toy_memory.cc",
+        "toy_operators.cc",
+    ],
+    hdrs = ["toy.h"],
+    optimize = True,
+    deps = ["//:public_headers"],
+)
+
+vlx_test_library(
+    name = "cases",
+    srcs = [
+        "fallback_test.cc",
+        "toy_backend.cc",
+    ],
+    hdrs = ["toy_backend.h"],
+    deps = [
+        ":toy",
+        "//:voxlace",
+        "//examples/street",
+        "//tests/engine:scenes",
+    ],
+)
+
+# These take long, and size changes nothing about staging.
+SLOW = [
+    "*Large*",
+    "Backbone.*",
+    "RefusedAllocation.LeaksNothing*",
+]
+
+# These expect a call to run out of the device's memory, of which the CPU takes none.
+NEED_DEVICE_SCRATCH = [
+    "Boxes.AWorkspaceOfTheQueriedSize*",
+    "ContextArena.AFixedOne*",
+    "Workspace.LeavesTheContextUntouched",
+]
+
+# These read a result's `layers` without asking for a profile.
+NEED_A_PROFILE = [
+    "Description.ANameStaysText",
+    "Graph.NormAdditionAndActivation*",
+]
+
+LEFT_OUT = {
+    "host": SLOW,
+    "own": SLOW + NEED_DEVICE_SCRATCH + NEED_A_PROFILE,
+}
+
+# The suites of every back end, on the toy.
+[vlx_test(
+    name = memory + "_memory_test",
+    args = ["--gtest_filter=-" + ":".join(left_out)],
+    data = ["//models"],
+    env = dict(
+        BUSY_MACHINE,
+        VLX_TOY_MEMORY = memory,
+    ),
+    linkopts = ["-Wl,--wrap=vlx_kernel_map_pairs"],
+    tags = ["no_arm"],  # It would only be slow: nothing in it depends on the processor.
+    deps = [
+        ":cases",
+        "//tests/engine:cases",
+        "//tests/net:cases",
+    ],
+) for memory, left_out in LEFT_OUT.items()]
