@@ -38,16 +38,19 @@ static vlx_status write_pairs(const vlx_kernel_map *map, int64_t *starts, int32_
   int64_t total = 0;
   VLX_TRY(count_pairs(queue, &map->pairing, &counts, &total));
   VLX_REQUIRE(total == 0 || (in_rows && out_rows), "vlx_kernel_map_pairs: a row list is NULL");
-  starts[0] = 0;
+  const size_t start_count = (size_t)map->pairing.taps + 1;
+  int64_t *sums = VLX_HOST_SCRATCH(queue->arena, int64_t, start_count);
+  VLX_TRY(queue->arena->status);
+  sums[0] = 0;
   for (int32_t number = 0; number < map->pairing.taps; number++) {
     const int32_t tap = map->tap_by_number[number];
-    const int64_t start = starts[number];
-    starts[number + 1] = start + counts[tap];
+    const int64_t start = sums[number];
+    sums[number + 1] = start + counts[tap];
     if (counts[tap] == 0) continue;
     VLX_TRY(queue->backend->kernel_maps->read(queue, &map->pairing, tap, &map->in->set,
                                               &map->out->set, in_rows + start, out_rows + start));
   }
-  return VLX_OK;
+  return queue->backend->copy(queue, starts, sums, start_count * sizeof *sums);
 }
 
 vlx_status vlx_kernel_map_pairs(const vlx_kernel_map *kernel_map, int64_t *starts, int32_t *in_rows,
