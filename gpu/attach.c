@@ -61,6 +61,7 @@ vlx_status vlx_gpu_attach(vlx_context *context) {
   *device = found;
   context->detach = detach;
   context->backend = (vlx_backend){
+      .version = VLX_BACKEND_VERSION,
       .name = "cuda",
       .user = device,
       .open = vlx_gpu_open,

@@ -40,8 +40,7 @@ bool vlx_gpu_deferred(const vlx_queue *queue) {
 }
 
 int32_t vlx_gpu_next_capacity(const vlx_queue *queue, int32_t bound) {
-  vlx_gpu_limits ahead = vlx_gpu_queue_of(queue)->capacities;
-  const int32_t learned = vlx_gpu_recall(&ahead, 0);
+  const int32_t learned = vlx_gpu_peek(&vlx_gpu_queue_of(queue)->capacities, 0);
   return VLX_MIN(learned, bound);
 }
 

@@ -31,10 +31,26 @@ static void release_pinned(void *user, void *memory) {
   vlx_gpu_free_pinned(self->context, memory);
 }
 
+static void start_limits(vlx_gpu_limits *limits) {
+  limits->values = limits->first_values;
+  limits->room = VLX_LENGTH(limits->first_values);
+}
+
+static void release_limits(const vlx_allocator *allocator, vlx_gpu_limits *limits) {
+  if (limits->values != limits->first_values) vlx_release(allocator, limits->values);
+}
+
 vlx_status vlx_gpu_open(vlx_queue *queue, vlx_queue_memory *memory) {
   vlx_gpu_queue *self = vlx_allocate(&queue->context->allocator, sizeof *self);
   if (!self) return VLX_ERROR_MEMORY;
   *self = (vlx_gpu_queue){.context = queue->context, .stream = queue->stream};
+  self->replay = vlx_gpu_replay_create(queue->context);
+  if (!self->replay) {
+    vlx_release(&queue->context->allocator, self);
+    return VLX_ERROR_MEMORY;
+  }
+  start_limits(&self->capacities);
+  start_limits(&self->bounds);
   queue->state = self;
   memory->device = (vlx_allocator){allocate_device, release_device, self};
   memory->host = (vlx_allocator){allocate_pinned, release_pinned, self};
@@ -45,18 +61,18 @@ void vlx_gpu_close(vlx_queue *queue) {
   vlx_gpu_queue *self = queue->state;
   const vlx_allocator *allocator = &queue->context->allocator;
   vlx_gpu_replay_destroy(queue);
-  vlx_release(allocator, self->capacities.values);
-  vlx_release(allocator, self->bounds.values);
+  release_limits(allocator, &self->capacities);
+  release_limits(allocator, &self->bounds);
   vlx_release(allocator, self);
 }
 
 static vlx_status make_room(const vlx_allocator *allocator, vlx_gpu_limits *limits) {
   if (limits->count < limits->room) return VLX_OK;
-  const int32_t room = VLX_MAX(256, 2 * limits->room);
+  const int32_t room = 2 * limits->room;
   int32_t *values = vlx_allocate(allocator, room * sizeof *values);
   if (!values) return VLX_ERROR_MEMORY;
-  if (limits->count) memcpy(values, limits->values, limits->count * sizeof *values);
-  vlx_release(allocator, limits->values);
+  memcpy(values, limits->values, limits->count * sizeof *values);
+  release_limits(allocator, limits);
   limits->values = values;
   limits->room = room;
   return VLX_OK;
@@ -73,6 +89,12 @@ vlx_status vlx_gpu_learn(const vlx_queue *queue, vlx_gpu_limits *limits, int64_t
   return VLX_OK;
 }
 
+int32_t vlx_gpu_peek(const vlx_gpu_limits *limits, int32_t otherwise) {
+  return limits->next < limits->count ? limits->values[limits->next] : otherwise;
+}
+
 int32_t vlx_gpu_recall(vlx_gpu_limits *limits, int32_t otherwise) {
-  return limits->next < limits->count ? limits->values[limits->next++] : otherwise;
+  const int32_t limit = vlx_gpu_peek(limits, otherwise);
+  limits->next++;
+  return limit;
 }

@@ -19,6 +19,7 @@ typedef struct vlx_gpu_limits {
   int32_t count;
   int32_t room;
   int32_t next;
+  int32_t first_values[256];
 } vlx_gpu_limits;
 
 typedef struct vlx_gpu_queue {
@@ -27,8 +28,8 @@ typedef struct vlx_gpu_queue {
   vlx_gpu_mode mode;
   vlx_gpu_limits capacities;
   vlx_gpu_limits bounds;
-  vlx_gpu_fault *fault;           // Of a deferred frame.
-  struct vlx_gpu_replay *replay;  // NULL until the first run_frame().
+  vlx_gpu_fault *fault;  // Of a deferred frame.
+  struct vlx_gpu_replay *replay;
 } vlx_gpu_queue;
 
 static inline vlx_gpu_queue *vlx_gpu_queue_of(const vlx_queue *queue) {
@@ -42,6 +43,8 @@ void vlx_gpu_close(vlx_queue *queue);
 vlx_status vlx_gpu_learn(const vlx_queue *queue, vlx_gpu_limits *limits, int64_t value);
 // The next limit, or `otherwise` if no exact frame came this far.
 int32_t vlx_gpu_recall(vlx_gpu_limits *limits, int32_t otherwise);
+// The same, without moving on.
+int32_t vlx_gpu_peek(const vlx_gpu_limits *limits, int32_t otherwise);
 
 // With room for the frames that follow to be somewhat larger.
 static inline int64_t vlx_gpu_with_headroom(int64_t rows) { return rows + rows / 4 + 64; }

@@ -3,7 +3,7 @@
 #include "gpu/queue.h"
 #include "gpu/stage.h"
 
-// How the next frame runs. Each that succeeds moves on a step.
+// How the next frame runs. Each that succeeds moves on a step, and each overflow starts again.
 typedef enum phase {
   LEARN = 0,  // Exactly, to find the capacities.
   REHEARSE,   // Deferred, to find the arena's size for those.
@@ -37,13 +37,15 @@ static void fall_back(const vlx_queue *queue, vlx_gpu_replay *replay, phase late
 }
 
 void vlx_gpu_forget_frame(const vlx_queue *queue) {
-  vlx_gpu_replay *replay = vlx_gpu_queue_of(queue)->replay;
-  if (replay) fall_back(queue, replay, REHEARSE);
+  fall_back(queue, vlx_gpu_queue_of(queue)->replay, REHEARSE);
+}
+
+vlx_gpu_replay *vlx_gpu_replay_create(const vlx_context *context) {
+  return vlx_allocate_zeroed(&context->allocator, sizeof(vlx_gpu_replay));
 }
 
 void vlx_gpu_replay_destroy(const vlx_queue *queue) {
   vlx_gpu_replay *replay = vlx_gpu_queue_of(queue)->replay;
-  if (!replay) return;
   fall_back(queue, replay, LEARN);
   vlx_gpu_stage_clear(queue, &replay->stage);
   const int callers = vlx_gpu_enter_quietly(queue->context);
@@ -149,9 +151,6 @@ static vlx_status stage_and_run(const frame *self, const vlx_scan *scans, int32_
 vlx_status vlx_gpu_run_frame(const vlx_queue *queue, const vlx_scan *scans, int32_t count,
                              vlx_frame_body *body, void *job) {
   vlx_gpu_queue *state = vlx_gpu_queue_of(queue);
-  if (!state->replay)
-    state->replay = vlx_allocate_zeroed(&queue->context->allocator, sizeof *state->replay);
-  if (!state->replay) return VLX_ERROR_MEMORY;
   int callers = 0;
   vlx_status status = vlx_gpu_enter(queue->context, &callers);
   if (status == VLX_OK) {

@@ -9,19 +9,21 @@ enum { SCAN_ALIGNMENT = 256 };
 
 void vlx_gpu_stage_clear(const vlx_queue *queue, vlx_gpu_stage *stage) {
   vlx_gpu_free(queue->context, queue->stream, stage->buffer);
-  vlx_gpu_free_pinned(queue->context, stage->header);
-  vlx_release(&queue->context->allocator, stage->roomy);
+  vlx_gpu_free_pinned(queue->context, stage->roomy);
   *stage = (vlx_gpu_stage){0};
 }
 
 static vlx_status set_count(const vlx_queue *queue, vlx_gpu_stage *stage, int32_t count) {
-  vlx_gpu_stage_clear(queue, stage);
-  stage->roomy = vlx_allocate_zeroed(&queue->context->allocator, 2 * sizeof(vlx_scan) * count);
-  if (!stage->roomy) return VLX_ERROR_MEMORY;
-  stage->exact = stage->roomy + count;
-  void *header = NULL;
-  VLX_TRY(vlx_gpu_allocate_pinned(queue->context, vlx_gpu_header_bytes(count), &header));
-  stage->header = header;
+  if (count > stage->room) {
+    vlx_gpu_stage_clear(queue, stage);
+    const size_t bytes = 2 * sizeof(vlx_scan) * count + vlx_gpu_header_bytes(count);
+    void *block = NULL;
+    VLX_TRY(vlx_gpu_allocate_pinned(queue->context, bytes, &block));
+    stage->roomy = memset(block, 0, bytes);
+    stage->exact = stage->roomy + count;
+    stage->header = (vlx_gpu_header *)(stage->exact + count);
+    stage->room = count;
+  }
   stage->count = count;
   return VLX_OK;
 }

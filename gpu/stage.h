@@ -14,9 +14,10 @@ typedef struct vlx_gpu_header {
 // Starts as zeros.
 typedef struct vlx_gpu_stage {
   int32_t count;
-  vlx_scan *roomy;         // [count], each with a capacity and its count in the header.
-  vlx_scan *exact;         // [count], the same points with their counts.
-  vlx_gpu_header *header;  // Pinned.
+  int32_t room;     // For scans, in the one pinned block that holds the next three.
+  vlx_scan *roomy;  // [count], each with a capacity and its count in the header.
+  vlx_scan *exact;  // [count], the same points with their counts.
+  vlx_gpu_header *header;
   vlx_gpu_header *buffer;  // In the device's memory; the points follow it.
   size_t buffer_bytes;
 } vlx_gpu_stage;
