@@ -48,13 +48,22 @@ VARIANTS = [
     ],
 ) for variant in VARIANTS]
 
+# For test cases that leave the choice of an engine to the binary that links them.
+cc_library(
+    name = "files_and_networks",
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//io",
+        "//net",
+    ],
+)
+
 [cc_library(
     name = "voxlace" + variant,
     testonly = bool(variant),
     deps = [
         ":engine" + variant,
-        "//io",
-        "//net",
+        ":files_and_networks",
     ],
 ) for variant in VARIANTS]
 

@@ -1,6 +1,8 @@
 load("//bazel:defs.bzl", "vlx_test")
 load("//tests/support:defs.bzl", "vlx_test_library")
 
+package(default_visibility = ["//tests:__subpackages__"])
+
 vlx_test_library(
     name = "helpers",
     srcs = [

@@ -84,7 +84,7 @@ class Twin {
       const Network network(builder_, weights_, {{}, compute_background});
       // An earlier frame must leave nothing behind.
       network.RunVoxels(RandomVoxels(random_, voxels_.shape, voxels_.channels, 2, 5));
-      const Result result = network.RunVoxels(voxels_);
+      const Outputs result = network.RunVoxels(voxels_);
       for (const auto &[name, expected] : outputs_) {
         ASSERT_TRUE(SameTensor(result.tensors.at(name), expected))
             << name << (compute_background ? ", with" : ", without") << " the background";

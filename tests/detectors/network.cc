@@ -31,8 +31,8 @@ Boxes CopyBoxes(const vlx_detections &found) {
   return boxes;
 }
 
-Result Copy(const vlx_result &result) {
-  Result copy = {{}, CopyBoxes(result.detections), result.dropped_points};
+Outputs Copy(const vlx_result &result) {
+  Outputs copy = {{}, CopyBoxes(result.detections), result.dropped_points};
   for (int32_t i = 0; i < result.output_count; i++) {
     copy.tensors[result.outputs[i].name] = CopyTensor(result.outputs[i]);
   }
@@ -70,7 +70,7 @@ void Network::Create(const vlx_builder *builder, const vlx_weights &weights,
   Check(vlx_runner_create(model_, &options, runner_.out()));
 }
 
-Result Network::Run(const std::vector<Floats> &scans) const {
+Outputs Network::Run(const std::vector<Floats> &scans) const {
   const int32_t fields = vlx_model_describe(model_)->field_count;
   std::vector<vlx_points> views;
   for (const Floats &scan : scans) {
@@ -84,7 +84,7 @@ Result Network::Run(const std::vector<Floats> &scans) const {
   return Copy(result);
 }
 
-Result Network::RunVoxels(const Tensor &voxels) const {
+Outputs Network::RunVoxels(const Tensor &voxels) const {
   const Ints coords = voxels.Coords();
   Floats features = voxels.Features();
   const vlx_matrix matrix = {features.data(), static_cast<int32_t>(voxels.rows.size()),

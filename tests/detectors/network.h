@@ -6,7 +6,7 @@
 
 namespace vlxtest {
 
-struct Result {
+struct Outputs {
   std::map<std::string, Tensor> tensors;  // Without their shapes.
   Boxes boxes;
   int64_t dropped_points = 0;
@@ -24,8 +24,8 @@ class Network {
           const vlx_runner_options &options = {});
 
   // Each of `scans` holds rows of the model's fields.
-  Result Run(const std::vector<Floats> &scans) const;
-  Result RunVoxels(const Tensor &voxels) const;
+  Outputs Run(const std::vector<Floats> &scans) const;
+  Outputs RunVoxels(const Tensor &voxels) const;
 
  private:
   void Create(const vlx_builder *builder, const vlx_weights &weights,

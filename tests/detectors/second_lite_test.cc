@@ -26,7 +26,7 @@ class SecondLite : public testing::Test {
 
   Boxes ExpectGolden(const std::string &scan) const {
     const Golden golden("networks/second_lite." + scan);
-    const Result result = Load().Run({LoadScan(scan + ".bin")});
+    const Outputs result = Load().Run({LoadScan(scan + ".bin")});
     Floats logits;
     for (const auto &[cell, row] : result.tensors.at("logits").rows) {
       if (cell[1] % 8 == 0 && cell[2] % 8 == 0) logits.insert(logits.end(), row.begin(), row.end());
@@ -67,8 +67,8 @@ TEST_F(SecondLite, FindsNothingInScan1) { EXPECT_TRUE(ExpectGolden("kitti_000001
 TEST_F(SecondLite, EmptyAndAllNanScansGiveNoBoxes) {
   const Network network = Load();
   ASSERT_EQ(network.Run({LoadScan("kitti_000008_fov.bin")}).boxes.size(), 8U);
-  const Result empty = network.Run({Floats()});
-  const Result nan = network.Run({Floats(400, NAN)});
+  const Outputs empty = network.Run({Floats()});
+  const Outputs nan = network.Run({Floats(400, NAN)});
   EXPECT_TRUE(empty.boxes.empty());
   EXPECT_TRUE(nan.boxes.empty());
   EXPECT_EQ(nan.dropped_points, 100);
@@ -82,12 +82,12 @@ TEST_F(SecondLite, ABatchGivesTheBitsOfItsScansAlone) {
   Boxes boxes;
   Floats logits;
   for (int32_t scan = 0; scan < 4; scan++) {
-    const Result alone = network.Run({scans[scan]});
+    const Outputs alone = network.Run({scans[scan]});
     for (const Box &box : alone.boxes) boxes.push_back({scan, box.score, box.label, box.values});
     const Floats more = alone.tensors.at("logits").Features();
     logits.insert(logits.end(), more.begin(), more.end());
   }
-  const Result batch = network.Run(scans);
+  const Outputs batch = network.Run(scans);
   EXPECT_TRUE(SameBoxes(batch.boxes, boxes));
   EXPECT_SAME(batch.tensors.at("logits").Features(), logits);
 }
@@ -96,9 +96,9 @@ TEST_F(SecondLite, SkippingTheBackgroundSavesWorkAndChangesNoBit) {
   const Floats scan = LoadScan("kitti_000008_fov.bin");
   vlx_runner_options options = {};
   options.profile = true;
-  const Result skipped = Load(options).Run({scan});
+  const Outputs skipped = Load(options).Run({scan});
   options.compute_background = true;
-  const Result computed = Load(options).Run({scan});
+  const Outputs computed = Load(options).Run({scan});
   EXPECT_TRUE(SameBoxes(skipped.boxes, computed.boxes));
   EXPECT_TRUE(SameTensor(skipped.tensors.at("logits"), computed.tensors.at("logits")));
   EXPECT_LT(2 * skipped.pairs, computed.pairs);

@@ -34,7 +34,7 @@ struct Machine {
   int major = 8, minor = 6;
   int multiprocessors = 4;           // Few, so that a grid sized by them has to loop.
   int max_shared_bytes = 99 * 1024;  // The least of any supported chip.
-  size_t memory_bytes = size_t{4} << 30;
+  size_t memory_bytes = size_t{16} << 30;
 };
 
 // set_machine({}) restores the defaults.

@@ -15,7 +15,7 @@ vlx_test_library(
     ],
     data = ["//models"],
     deps = [
-        "//:voxlace",
+        "//:files_and_networks",
         "//tests/support:operators",
     ],
 )

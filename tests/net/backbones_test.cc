@@ -19,7 +19,7 @@ double CheckGolden(const std::string &network, const std::string &scan) {
   const Golden golden("networks/" + network + "." + scan);
   const Context context = MakeContext();
   const Model model = LoadWithSharedWeights(context, network);
-  const Runner runner = MakeRunner(model);
+  const Runner runner = MakeProfilingRunner(model);
   const Result result = RunScan(runner, FloatPoints(LoadScan(golden.Text("scan")),
                                                     static_cast<int32_t>(golden.Number("fields"))));
   const Output &output = result.outputs.at(0);
@@ -53,7 +53,7 @@ TEST(Backbone, MinkUNet34CDoesMinkowskiEnginesWork) {
   SKIP_WITHOUT_SHARED();
   const Context context = MakeContext();
   const Model model = MakeModel(LoadShipped(context, "minkunet34c", 6));
-  const Runner runner = MakeRunner(model);
+  const Runner runner = MakeProfilingRunner(model);
   const Result result = RunScan(runner, FloatPoints(LoadScan("scannet.bin"), 6));
   EXPECT_NEAR(Gigaflop(result.raw), 66.7, 0.05);
   EXPECT_EQ(result.outputs.at(0).coords.rows(), 32538);

@@ -234,7 +234,7 @@ TEST(Description, ANameStaysText) {
   const Context context = MakeContext();
   const Builder builder = LoadText(context, Replaced(kResidual, "body.0", "%s%n"));
   const Model model = MakeModel(builder);
-  const Runner runner = MakeRunner(model);
+  const Runner runner = MakeProfilingRunner(model);
   EXPECT_STREQ(RunScan(runner, FloatPoints({}, 4)).raw.layers[2].name, "%s%n.conv");
 }
 

@@ -49,7 +49,7 @@ class RandomGraph {
     SCOPED_TRACE("layout " + std::to_string(layout_) + log_);
     Model model;
     ASSERT_OK(STATUS_OF(model = MakeModel(builder_, checkpoint_.InMemory())));
-    const Runner runner = MakeRunner(model);
+    const Runner runner = MakeProfilingRunner(model);
     for (int frame = 0; frame < 2; frame++) {
       Result result;
       ASSERT_OK(STATUS_OF(result = RunVoxels(runner, coords_, nodes_[0].tensor.features, 4)));
@@ -225,7 +225,7 @@ TEST(Graph, NormAdditionAndActivationRunInsideTheConvolution) {
   vlx_builder_leave(builder);
   vlx_builder_output(builder, "out", x);
   const Model model = MakeModel(builder);
-  const Runner runner = MakeRunner(model);
+  const Runner runner = MakeProfilingRunner(model);
 
   const vlx_result result = RunScan(runner, FloatPoints({0, 0, 0, 1, 1, 0, 0, 1}, 4)).raw;
   ASSERT_EQ(result.layer_count, 2);

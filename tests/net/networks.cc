@@ -68,6 +68,14 @@ Runner MakeRunner(const vlx_model *model, const vlx_arena_options &arena) {
   return runner;
 }
 
+Runner MakeProfilingRunner(const vlx_model *model) {
+  vlx_runner_options options = {};
+  options.profile = true;
+  Runner runner;
+  Check(vlx_runner_create(model, &options, runner.out()));
+  return runner;
+}
+
 vlx_input LidarInput(float voxel_size) {
   return {{"x", "y", "z", "intensity"}, vlx_voxelizer_unbounded(3, voxel_size)};
 }

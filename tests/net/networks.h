@@ -17,6 +17,8 @@ Model MakeModel(const vlx_builder *builder, const vlx_weights &weights = RandomW
 // A shipped description with its weights from ../shared.
 Model LoadWithSharedWeights(const vlx_context *context, const std::string &name);
 Runner MakeRunner(const vlx_model *model, const vlx_arena_options &arena = {});
+// Its results have `layers` on any device.
+Runner MakeProfilingRunner(const vlx_model *model);
 
 // Unbounded 3D cells of this size, and the fields x, y, z and intensity.
 vlx_input LidarInput(float voxel_size);

@@ -7,10 +7,13 @@ package(default_visibility = ["//tests:__subpackages__"])
 vlx_test_library(
     name = "support",
     srcs = ["cpu_backend.cc"],
-    deps = [":harness"],
+    deps = [
+        ":harness",
+        "//:engine",
+    ],
 )
 
-# Leaves backend.h undefined: link case files with another definition to test another back end.
+# Leaves backend.h and the engine undefined: link cases with others to test another back end.
 vlx_test_library(
     name = "harness",
     srcs = [
@@ -29,7 +32,7 @@ vlx_test_library(
     ],
     deps = [
         ":inputs",
-        "//:engine",
+        "//:public_headers",
     ],
 )
 
@@ -67,7 +70,7 @@ vlx_test_library(
     hdrs = ["golden.h"],
     deps = [
         ":harness",
-        "//:voxlace",
+        "//:files_and_networks",
         "//third_party/jansson",
     ],
 )

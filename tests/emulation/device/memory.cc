@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "tests/emulation/device/fault.h"
@@ -83,7 +84,9 @@ Allocation *allocate(Space space, size_t bytes, int device) {
 
   madvise(pages.begin, pages.bytes, MADV_HUGEPAGE);  // Protection costs time for each page.
   protect(pages, true);
-  poison(pages.begin, pages.bytes);
+  // A test of 64-bit offsets spans gibibytes, of which it touches a few pages.
+  const size_t poisoned = std::min(pages.bytes, size_t{256} << 20);
+  poison(pages.end() - poisoned, poisoned);
   const Allocation allocation = {{pages.end() - padded, bytes}, space, device, pages, false};
   add_red_zones(allocation);
   if (space == Space::kDevice && !is_open) protect(pages, false);
