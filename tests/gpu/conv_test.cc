@@ -244,6 +244,17 @@ TEST(GpuConv, Float32HasTheCpusBitsInEveryTile) {
   });
 }
 
+// Such a batch has no step, and so none of the pipeline's barriers.
+TEST(GpuConv, WholeBatchesOfTapsMayBeAbsent) {
+  const Context gpu = MakeGpu();
+  Random random(7);
+  Problem problem = MakeProblem(random, 100, 4, PlainOutput(random, 200, 20));
+  for (int32_t tap = 0; tap < 64; tap++) std::fill_n(&problem.source(tap, 0), 200, -1);
+  const Floats expected = problem.Run(gpu.get()->host);
+  for (int32_t tile = 0; tile < VLX_GPU_TILE_COUNT; tile++)
+    ASSERT_SAME(problem.Run(gpu, tile), expected) << "tile " << tile;
+}
+
 // Multiplying an absent pair or a padded channel by +0 would turn -0 into +0, and infinity into
 // NaN.
 TEST(GpuConv, Float32KeepsSignedZerosSubnormalsAndInfinities) {
