@@ -98,6 +98,17 @@ static bool check_target(const char *flag, const char *target, const char *exten
   return true;
 }
 
+// `-o *.safetensors` is the same slip, and would overwrite a checkpoint.
+static bool check_replaceable(const vlx_context *context, const char *path) {
+  if (is_folder(path)) return complain("the result %s is a folder", path);
+  vlx_tensor_file *file = NULL;
+  const bool foreign = vlx_tensor_file_open(context, path, &file) == VLX_OK &&
+                       !vlx_tensor_file_metadata(file, RESULT_VERSION_KEY);
+  vlx_tensor_file_close(file);
+  return !foreign ||
+         complain("%s holds tensors that are no result; it will not be overwritten", path);
+}
+
 static bool make_folders_of(char *path) {
   bool ok = true;
   for (char *slash = strchr(path + 1, '/'); ok && slash; slash = strchr(slash + 1, '/')) {
@@ -110,7 +121,7 @@ static bool make_folders_of(char *path) {
   return ok;
 }
 
-bool destinations_plan(const options *given, destinations *self) {
+bool destinations_plan(const options *given, const vlx_context *context, destinations *self) {
   self->scan_count = given->operand_count - 1;
   self->paths = allocate(self->scan_count, sizeof *self->paths);
   for (int kind = 0; kind < RESULT_KINDS; kind++) {
@@ -126,7 +137,13 @@ bool destinations_plan(const options *given, destinations *self) {
   for (int kind = 0; kind < RESULT_KINDS; kind++) {
     if (self->paths[0][kind] && !make_folders_of(self->paths[0][kind])) return false;
   }
-  return true;
+  // Again, since a path such as new/../weights leads somewhere only now.
+  bool ok = check_claims(given, self);
+  for (int i = 0; ok && i < self->scan_count * RESULT_KINDS; i++) {
+    const char *path = self->paths[i / RESULT_KINDS][i % RESULT_KINDS];
+    ok = !path || check_replaceable(context, path);
+  }
+  return ok;
 }
 
 void destinations_release(destinations *self) {

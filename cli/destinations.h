@@ -11,9 +11,12 @@ typedef struct destinations {
   char *(*paths)[RESULT_KINDS];  // By scan. NULL for a kind that was not asked for.
 } destinations;
 
-// Refuses two results in one file, and a result on top of an input. Then makes the folders that
-// are missing. Release `self` whether or not this succeeds.
-bool destinations_plan(const options *given, destinations *self);
+// The metadata entry that marks a file of tensors as a result, and holds its format's version.
+#define RESULT_VERSION_KEY "voxlace_result"
+
+// Refuses two results in one file, and a result on top of an input or of other tensors. Makes the
+// folders that are missing. Release `self` whether or not this succeeds.
+bool destinations_plan(const options *given, const vlx_context *context, destinations *self);
 void destinations_release(destinations *self);
 
 #endif

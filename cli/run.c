@@ -67,7 +67,7 @@ static int run_all(const options *given, vlx_context *context, const destination
 
 static int run(const options *given, vlx_context *context) {
   destinations plan = {0};
-  const int status = check_usage(given) && destinations_plan(given, &plan)
+  const int status = check_usage(given) && destinations_plan(given, context, &plan)
                          ? run_all(given, context, &plan)
                          : report_complaint(EXIT_USAGE);
   destinations_release(&plan);

@@ -1,6 +1,7 @@
 // A scan's result as a safetensors file. docs/cli.md describes it.
 #include <stdlib.h>
 
+#include "cli/destinations.h"
 #include "cli/results.h"
 
 #define FORMAT_VERSION "1"
@@ -56,7 +57,7 @@ bool write_tensors(const scan *self, const char *path) {
   // Nothing here depends on the machine or the time, so equal results are equal files.
   char *classes = classes_as_json(self->model);
   const vlx_metadata metadata[] = {
-      {"voxlace_result", FORMAT_VERSION},
+      {RESULT_VERSION_KEY, FORMAT_VERSION},
       {"random_weights", self->net->weights.random ? "true" : "false"},
       {"classes", classes},
   };

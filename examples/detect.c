@@ -27,6 +27,8 @@ int main(int argc, char **argv) {
     status = vlx_cloud_read(context, argv[i], info->field_count, &cloud);
     if (status == VLX_OK) status = vlx_runner_run(runner, vlx_cloud_points(cloud), &result);
     if (status == VLX_OK) {
+      if (!info->detects) fputs("this model makes no boxes\n", stderr);
+      if (result.skipped_points) fputs("the scan has more than max_voxels voxels\n", stderr);
       printf("%s: %d boxes\n", argv[i], result.detections.count);
       print_boxes(info, &result.detections);
     }

@@ -118,6 +118,7 @@ static vlx_status start_draft(vlx_draft *draft, const char *name, const vlx_valu
   for (int32_t i = 0; i < count; i++) {
     VLX_TRY(find_node(builder, values[i], &draft->in[i]));
     draft->inputs[i] = draft->in[i]->index;
+    draft->node.stride_is_rounded |= draft->in[i]->stride_is_rounded;
   }
   draft->node.input_count = count;
   draft->node.kind = draft->in[0]->kind;

@@ -38,7 +38,7 @@ struct vlx_frame {
   bool profiled;
   vlx_frame_input input;
   int32_t batch;
-  vlx_point_tally *tally;  // In the device's memory; NULL for voxels.
+  vlx_point_tally *tally;  // [scans], in the device's memory; NULL for voxels.
   vlx_slot *slots;         // [nodes]
 };
 

@@ -53,6 +53,7 @@ struct vlx_node {
   vlx_finish finish;
   const struct vlx_map *map;  // In a builder: a sparse tensor's map in a frame without rows.
   vlx_dense_shape dense;
+  bool stride_is_rounded;  // A transposed stride did not divide the tensor stride.
 
   // Set by the plan.
   bool absorbed;     // Fused into an earlier node, so it does not run.

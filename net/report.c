@@ -66,6 +66,8 @@ static vlx_status gather_dense(vlx_frame *frame, const vlx_node *node, vlx_outpu
   return download_features(frame, *rows, by_cell, NULL, &output->features);
 }
 
+// A scan without voxels has no boxes, whatever a dense head makes of pure background. The caller's
+// voxels show that here; scans show it by their tallies, after the wait.
 static vlx_status gather_boxes(vlx_frame *frame, const vlx_node *node, vlx_report *report) {
   const vlx_queue *queue = frame->queue;
   report->list_count = frame->batch;
@@ -74,6 +76,11 @@ static vlx_status gather_boxes(vlx_frame *frame, const vlx_node *node, vlx_repor
   size_t total = 0;
   for (int32_t scan = 0; scan < frame->batch && status == VLX_OK; scan++) {
     vlx_box_list list = frame->slots[node->index].lists[scan];
+    int32_t voxels = 1;
+    if (!frame->tally)
+      VLX_TRY(queue->backend->coords->batch_rows(queue, &frame->slots[0].map->set, scan, NULL,
+                                                 &voxels));
+    if (voxels == 0) list.count = (vlx_count){0};
     const size_t count = list.count.capacity;
     list.boxes =
         (float *)vlx_queue_download(queue, list.boxes, count * list.width * sizeof(float), &status);
@@ -138,15 +145,19 @@ vlx_status vlx_report_gather(vlx_frame *frame, vlx_report *report) {
   }
   vlx_status status = VLX_OK;
   report->voxels = download_count(frame->queue, frame->slots[0].rows, &status);
-  if (frame->tally)
-    report->tally = vlx_queue_download(frame->queue, frame->tally, sizeof *frame->tally, &status);
+  report->scan_count = frame->input.scan_count;
+  if (frame->tally) {
+    const size_t bytes = report->scan_count * sizeof *frame->tally;
+    report->tallies = vlx_queue_download(frame->queue, frame->tally, bytes, &status);
+  }
   return status;
 }
 
-static vlx_detections join_lists(const vlx_report *report) {
+static vlx_detections join_lists(const vlx_report *report, const vlx_scan *scans) {
   const vlx_box_list *all = &report->detections;
   size_t at = 0;
   for (int32_t scan = 0; scan < report->list_count; scan++) {
+    if (report->tallies && report->tallies[scan].dropped == scans[scan].count) continue;
     const vlx_box_list *list = &report->lists[scan];
     for (int32_t i = 0; i < value_of(list->count); i++, at++) {
       const float *box = list->boxes + (size_t)i * list->width;
@@ -161,15 +172,17 @@ static vlx_detections join_lists(const vlx_report *report) {
                           all->labels, report->batch, report->velocities};
 }
 
-void vlx_report_publish(const vlx_report *report, vlx_result *result) {
+void vlx_report_publish(const vlx_report *report, const vlx_scan *scans, vlx_result *result) {
   for (int32_t i = 0; i < report->output_count; i++)
     report->outputs[i].rows = value_of(report->output_rows[i]);
   *result = (vlx_result){.output_count = report->output_count,
                          .outputs = report->outputs,
-                         .detections = join_lists(report),
+                         .detections = join_lists(report, scans),
                          .voxels = value_of(report->voxels),
-                         .dropped_points = report->tally ? report->tally->dropped : 0,
-                         .skipped_points = report->tally ? report->tally->skipped : 0,
                          .layer_count = report->layer_count,
                          .layers = report->layers};
+  for (int32_t scan = 0; scan < report->scan_count; scan++) {
+    result->dropped_points += report->tallies[scan].dropped;
+    result->skipped_points += report->tallies[scan].skipped;
+  }
 }

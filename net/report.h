@@ -17,7 +17,8 @@ typedef struct vlx_report {
   int32_t output_count;
   int32_t layer_count;
   vlx_count voxels;
-  const vlx_point_tally *tally;  // NULL for voxels.
+  int32_t scan_count;  // 0 for voxels.
+  const vlx_point_tally *tallies;
   int32_t list_count;
   vlx_box_list *lists;
   vlx_box_list detections;  // Room for all lists, with boxes of 7 values ...
@@ -28,6 +29,7 @@ typedef struct vlx_report {
 // Queues the copies to the host.
 vlx_status vlx_report_gather(vlx_frame *frame, vlx_report *report);
 
-void vlx_report_publish(const vlx_report *report, vlx_result *result);
+// `scans` are the caller's.
+void vlx_report_publish(const vlx_report *report, const vlx_scan *scans, vlx_result *result);
 
 #endif

@@ -97,7 +97,7 @@ static vlx_status run(vlx_runner *self, vlx_frame_input input, vlx_result *resul
   const vlx_status status = run_to_the_end(self);
   vlx_float_mode_leave(callers);
   if (status == VLX_OK) {
-    vlx_report_publish(&self->report, result);
+    vlx_report_publish(&self->report, self->scans, result);
     vlx_arena_settle(&self->frame.manager->arena);
   } else {
     vlx_manager_reset(self->frame.manager);

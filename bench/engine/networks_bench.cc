@@ -1,5 +1,7 @@
-// Whole networks with random weights, from points in memory to features.
+// Whole networks from points in memory to their outputs. Weights are random, but for the detector,
+// whose work depends on them.
 #include "bench/engine/workloads.h"
+#include "tests/support/environment.h"
 
 namespace vlxbench {
 namespace {
@@ -8,7 +10,10 @@ void Network(benchmark::State &state, const std::string &input, const std::strin
   const Scan scan = LoadPoints(input);
   const std::string path = "models/" + name + ".json";
   vlx_weights weights = {};
-  weights.random = true;
+  const std::string trained =
+      name == "second_lite" ? vlxtest::SharedPath("models/second_lite.safetensors") : "";
+  weights.random = trained.empty();
+  weights.path = weights.random ? nullptr : trained.c_str();
   vlxtest::Builder builder;
   vlxtest::Model model;
   vlxtest::Runner runner;
@@ -39,6 +44,7 @@ void RegisterNetwork(const std::string &name, const std::vector<std::string> &in
   RegisterNetwork("second_backbone", {"kitti", "rings:100000"});
   RegisterNetwork("centerpoint_backbone", {"nuscenes"});
   RegisterNetwork("minkunet34c", {"scannet", "kitti", "rings:100000"});
+  RegisterNetwork("second_lite", {"kitti_fov", "kitti"});
   return true;
 }();
 

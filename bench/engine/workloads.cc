@@ -35,6 +35,7 @@ vlx_points Scan::view() const {
 }
 
 Scan LoadPoints(const std::string &input) {
+  if (input == "kitti_fov") return {vlxtest::LoadScan("kitti_000008_fov.bin"), 4};
   if (input == "kitti") return {vlxtest::LoadScan("kitti_000001.bin"), 4};
   if (input == "nuscenes") return {vlxtest::LoadScan("nuscenes_10sweeps.bin"), 5};
   if (input == "scannet") return {vlxtest::LoadScan("scannet.bin"), 6};

@@ -21,8 +21,8 @@ using vlxtest::Ints;
 void Check(vlx_status status);
 vlx_context *SharedContext();
 
-// Inputs are "kitti", "scannet", "nuscenes", or synthetic ones with their size: "rings:100000" is a
-// scan, and "surface:100000" is cells only.
+// Inputs are "kitti", "kitti_fov", "scannet", "nuscenes", or synthetic ones with their size:
+// "rings:100000" is a scan, and "surface:100000" is cells only.
 struct Scan {
   Floats values;
   int32_t fields;

@@ -33,6 +33,11 @@ static void find_extent(const scan *source, const dot *dots, size_t count, int a
   *low = values[strays];
   *high = kept > 0 ? values[kept - 1 - strays] : *low;
   free(values);
+  const vlx_voxelizer *voxelizer = &source->model->input->voxelizer;
+  if (kept == 0 && voxelizer->bounded) {
+    *low = voxelizer->min[axis];
+    *high = voxelizer->max[axis];
+  }
 
   const vlx_detections *found = &source->result.detections;
   for (size_t i = 0; i < (size_t)found->count; i++) {

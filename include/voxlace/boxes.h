@@ -1,9 +1,9 @@
 // Overlap, IoU and non-maximum suppression of boxes, and the points inside them.
 //
 // A box is the first columns of a row of a vlx_matrix; further columns are not read. One with a
-// size of zero or less is empty: it overlaps nothing and holds no point. So is one with a value
-// that is not finite, which NMS also drops. Every `workspace` may be NULL, and a failed call writes
-// nothing.
+// size of zero or less (dz counts only for volumes and points) is empty: it overlaps nothing and
+// holds no point. So is one with a value that is not finite, which NMS also drops. Every
+// `workspace` may be NULL, and a failed call writes nothing.
 #ifndef VOXLACE_BOXES_H
 #define VOXLACE_BOXES_H
 

@@ -52,7 +52,7 @@ typedef struct vlx_output {
   const float *features;             // [rows, channels]
 } vlx_output;
 
-// Ordered by scan, then by descending score.
+// Ordered by scan, then by descending score. A scan without voxels has none.
 typedef struct vlx_detections {
   int32_t count;
   const float *boxes;       // [count, 7]: x, y, z, dx, dy, dz, yaw, relative to the scan's origin.

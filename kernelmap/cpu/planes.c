@@ -96,7 +96,9 @@ typedef struct windowing {
   const int32_t *source_x;
   int32_t *marks;
   vlx_pair_list *lists;
-  int32_t *pairs;  // [taps][2][out rows]
+  int32_t *pairs;
+  const int64_t
+      *room_starts;  // [taps + 1]: in `pairs`, for input rows and then as many output rows.
 } windowing;
 
 static vlx_status start_windowing(const vlx_queue *queue, const vlx_window *window,
@@ -150,8 +152,9 @@ static void pair_tap(void *job, vlx_range range) {
   const vlx_plane out = *self->out;
   const int32_t *source_y = self->source_y + range.index / self->window->x.taps * out.y.size;
   const int32_t *source_x = self->source_x + range.index % self->window->x.taps * out.x.size;
-  int32_t *in_rows = self->pairs + 2 * range.index * out.rows.capacity;
-  int32_t *out_rows = in_rows + out.rows.capacity;
+  const int64_t *room = self->room_starts + range.index;
+  int32_t *in_rows = self->pairs + room[0];
+  int32_t *out_rows = in_rows + (room[1] - room[0]) / 2;
   int32_t count = 0;
   int32_t line_start = -out.x.size;
   int32_t y = 0;
@@ -175,14 +178,31 @@ static void pair_tap(void *job, vlx_range range) {
   self->lists[range.index] = (vlx_pair_list){count, in_rows, out_rows};
 }
 
+static int64_t count_sources(const int32_t *sources, int32_t size) {
+  int64_t count = 0;
+  for (int32_t at = 0; at < size; at++) count += sources[at] >= 0;
+  return count;
+}
+
 static vlx_status pair(const vlx_queue *queue, const vlx_plane *in, const vlx_plane *out,
                        const vlx_window *window, vlx_pairing *pairing) {
   vlx_pair_list *lists = VLX_KEEP(queue->arena, vlx_pair_list, pairing->taps);
-  int32_t *pairs = VLX_KEEP(queue->arena, int32_t, (size_t)2 * pairing->taps * out->rows.capacity);
+  int64_t *room_starts = VLX_SCRATCH(queue->arena, int64_t, pairing->taps + 1);
   windowing self;
   VLX_TRY(start_windowing(queue, window, out, &self));
+  // A tap of a transposed convolution serves only one cell in stride^2.
+  room_starts[0] = 0;
+  for (int64_t tap = 0; tap < pairing->taps; tap++) {
+    const int64_t cells =
+        count_sources(self.source_y + tap / window->x.taps * out->y.size, out->y.size) *
+        count_sources(self.source_x + tap % window->x.taps * out->x.size, out->x.size);
+    room_starts[tap + 1] =
+        room_starts[tap] + 2 * VLX_MIN((out->batch + 1) * cells, out->rows.capacity);
+  }
+  self.pairs = VLX_KEEP(queue->arena, int32_t, room_starts[pairing->taps]);
+  VLX_TRY(queue->arena->status);
   self.in = in;
-  self.pairs = pairs;
+  self.room_starts = room_starts;
   pairing->state = self.lists = lists;
   vlx_parallel_for(queue->context, pairing->taps, 1, pair_tap, &self);
   return VLX_OK;

@@ -13,9 +13,10 @@ static vlx_status read_anchors(json_t *json, vlx_anchor *anchors, int32_t *count
   vlx_object object = vlx_object_open(json, "an anchor");
   vlx_anchor anchor = {0};
   float yaws[VLX_MAX_ANCHORS];
-  if (vlx_object_floats(&object, "size", 3, anchor.size) != 3) {
+  if (json_array_size(json_object_get(json, "size")) != 3) {
     vlx_object_refuse(&object, "an anchor needs a \"size\" of 3 numbers");
   }
+  vlx_object_floats(&object, "size", 3, anchor.size);
   vlx_object_require(&object, "z");
   vlx_object_require(&object, "yaws");
   anchor.z = (float)vlx_object_number(&object, "z", 0);

@@ -112,6 +112,11 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
   if (offset_bytes) memcpy(self->offsets, kernel.offsets, offset_bytes);
   draft->node.channels = layer->channels;
   draft->node.can_finish = true;
+  const int32_t *tensor_stride =
+      dense ? draft->node.dense.tensor_stride : draft->node.map->key.tensor_stride;
+  for (int32_t axis = 0; axis < dims && region.direction == VLX_TRANSPOSED; axis++) {
+    draft->node.stride_is_rounded |= tensor_stride[axis] % kernel.shape.stride[axis] != 0;
+  }
   return dense ? vlx_dense_convolve(draft, &kernel.shape, &self->window)
                : describe_sparse(draft, &kernel);
 }

@@ -63,10 +63,15 @@ static vlx_status expect_channels(const vlx_draft *draft, int32_t input, const c
   return VLX_OK;
 }
 
-static vlx_status check_label(const vlx_draft *draft, int32_t label) {
+// `labels` is [classes], or NULL for a head that tells all classes apart, in order.
+static vlx_status check_labels(const vlx_draft *draft, const int32_t *labels, int32_t classes) {
   const int32_t named = draft->builder->graph.class_count;
-  VLX_REQUIRE(label >= 0 && (named == 0 || label < named),
-              "it gives the label %d, but %d classes are named", label, named);
+  VLX_REQUIRE(labels || named == 0 || named == classes,
+              "it scores %d classes, but %d classes are named", classes, named);
+  for (int32_t i = 0; labels && i < classes; i++) {
+    VLX_REQUIRE(labels[i] >= 0 && (named == 0 || labels[i] < named),
+                "it gives the label %d, but %d classes are named", labels[i], named);
+  }
   return VLX_OK;
 }
 
@@ -99,7 +104,7 @@ static vlx_status describe_anchors(vlx_draft *draft, const void *options) {
     const int32_t gaps = draft->node.dense.axes[1 - axis].size - 1;
     head->spacing[axis] = gaps ? ((double)voxelizer->max[axis] - voxelizer->min[axis]) / gaps : 0;
   }
-  return check_label(draft, head->classes - 1);
+  return check_labels(draft, NULL, head->classes);
 }
 
 static const vlx_op anchor_op = {.name = "anchor_head", .run = run};
@@ -115,6 +120,7 @@ static vlx_status describe_centers(vlx_draft *draft, const void *options) {
   const vlx_center_head *given = options;
   vlx_head *head = NULL;
   VLX_TRY(describe_head(draft, given->score_threshold, given->max_boxes, &head));
+  VLX_REQUIRE(!draft->node.stride_is_rounded, "its cells are no whole number of voxels wide");
   head->least_score = nextafterf(head->least_score, 2);
   head->choices = head->classes = draft->in[VLX_HEAD_LOGITS]->channels;
   VLX_REQUIRE(head->classes <= VLX_MAX_HEAD_CLASSES, "its heatmap has %d classes; the limit is %d",
@@ -125,10 +131,9 @@ static vlx_status describe_centers(vlx_draft *draft, const void *options) {
   VLX_TRY(expect_channels(draft, VLX_HEAD_ROTATION, "rotation", 2));
   VLX_TRY(expect_channels(draft, VLX_HEAD_VELOCITY, "velocity", 2));
   if (given->velocity.id) draft->node.channels += 2;
-  for (int32_t i = 0; i < head->classes; i++) {
+  VLX_TRY(check_labels(draft, given->labels, head->classes));
+  for (int32_t i = 0; i < head->classes; i++)
     head->labels[i] = given->labels ? given->labels[i] : i;
-    VLX_TRY(check_label(draft, head->labels[i]));
-  }
   for (int32_t axis = 0; axis < 3; axis++) {
     head->range[axis] = given->range ? given->range[axis] : -INFINITY;
     head->range[3 + axis] = given->range ? given->range[3 + axis] : INFINITY;

@@ -47,12 +47,14 @@ static vlx_status voxelize(const vlx_node *node, vlx_frame *frame, vlx_voxel_sin
   }
   VLX_TRY(vlx_check_point_count(capacity));
   *sink = (vlx_voxel_sink){.buffers.capacity = (int32_t)capacity};
-  frame->tally = sink->tally = VLX_KEEP(queue->arena, vlx_point_tally, 1);
+  frame->tally = VLX_KEEP(queue->arena, vlx_point_tally, frame->input.scan_count);
   sink->buffers.coords = VLX_SCRATCH(queue->arena, int32_t, capacity * (1 + self->grid.dims));
   sink->buffers.features = VLX_SCRATCH(queue->arena, float, capacity * self->field_count);
   VLX_TRY(queue->arena->status);
-  VLX_TRY(queue->backend->clear(queue, sink->tally, sizeof *sink->tally));
+  VLX_TRY(
+      queue->backend->clear(queue, frame->tally, frame->input.scan_count * sizeof *frame->tally));
   for (; sink->batch < frame->input.scan_count; sink->batch++) {
+    sink->tally = &frame->tally[sink->batch];
     const vlx_scope scope = vlx_arena_open(queue->arena);
     VLX_TRY(vlx_arena_close(queue->arena, scope, voxelize_scan(self, frame, sink)));
   }

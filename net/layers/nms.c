@@ -47,6 +47,8 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
   VLX_TRY(vlx_nms_check_options(&self->options));
   VLX_REQUIRE(self->options.kind != VLX_BOX_2D && !self->options.labels && !self->options.pad,
               "it takes 3D boxes or centres, without `labels` and `pad`");
+  VLX_REQUIRE(self->options.max_candidates >= 0 && self->options.max_kept >= 0,
+              "max_candidates and max_kept must not be negative");
   draft->node.params = self;
   draft->node.param_bytes = sizeof *self;
   return VLX_OK;

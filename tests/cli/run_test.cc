@@ -130,6 +130,12 @@ TEST_F(RunTest, RefusesToLoseAFileBeforeAnyWork) {
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin --png alias", 2, "overwrite the input scan.bin"));
   EXPECT_TRUE(Refuses(tiny_ + "-o scan.bin sub/scan.bin", 2, "named like an input"));
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin -o alias/out", 2, "cannot make the folder alias"));
+  EXPECT_TRUE(Refuses(tiny_ + "scan.bin -o new/../tiny.safetensors", 2, "overwrite the input"));
+  EXPECT_TRUE(Refuses(tiny_ + "scan.bin --png dd -o dd/x", 2, "dd is a folder"));
+  WriteTinyWeights("other.safetensors", "");
+  EXPECT_TRUE(Refuses(tiny_ + "scan.bin -o other.safetensors", 2, "no result"));
+  EXPECT_TRUE(Refuses(tiny_ + "scan.bin --png other.safetensors", 2, "no result"));
+  EXPECT_EQ(ReadFile(Path("other.safetensors")), ReadFile(Path("tiny.safetensors")));
   EXPECT_EQ(out_, "");
   EXPECT_FALSE(Exists("out"));
   EXPECT_EQ(ReadFile(Path("scan.bin")), scan);

@@ -1,4 +1,6 @@
 // The JSON keys of heads and NMS, and what a mistake in them is answered with.
+#include <cmath>
+
 #include "tests/detectors/network.h"
 
 namespace vlxtest {
@@ -31,6 +33,7 @@ TEST(DetectorDescription, NamesAMistakeInAnAnchorHead) {
        {"[18, 42, 12]", "[20, 42, 12]", head, "20 channels for 6 anchors"},
        {"[18, 42, 12]", "[18, 42, 24]", head, "directions"},
        {R"(, "cyclist"])", "]", head, "2 classes"},
+       {R"(["car")", R"(["background", "car")", head, "4 classes"},
        {R"("score_threshold": 0.1)", R"("score_threshold": 10)", head, "threshold"},
        {R"("score_threshold": 0.1)", R"("score_threshold": "0.1")", head, "score_threshold"},
        {R"("score_threshold")", R"("score_thresh")", head, R"("score_thresh")"},
@@ -57,6 +60,9 @@ TEST(DetectorDescription, NamesAMistakeInACenterHead) {
        {"[-61.2, -61.2, -10, 61.2, 61.2, 10]", "[-61.2, -61.2, 61.2, 61.2]", head, "6 numbers"},
        {"[-61.2, -61.2, -10, 61.2, 61.2, 10]", "[-61.2, 61.2, -61.2, 61.2, -10, 10]", head,
         "range is empty"},
+       {R"({"op": "relu", "as": "shared"})",
+        R"({"op": "transposed_conv", "channels": 64, "size": 3, "stride": 3, "as": "shared"})",
+        head, "whole number of voxels"},
        {R"("head4", "head5"])", R"("head4", "shared"])", "concat", "boxes"}});
 }
 
@@ -64,6 +70,7 @@ TEST(DetectorDescription, NamesAMistakeInNms) {
   const char *threshold = R"("threshold": 0.01)";
   ExpectRefusals("second_kitti",
                  {{threshold, R"("threshold": 1.5)", "layers[5]", "threshold"},
+                  {R"("max_kept": 500)", R"("max_kept": -5)", "layers[5]", "max_kept"},
                   {threshold, R"("by_class": true)", "layers[5]", R"("threshold" is missing)"},
                   {threshold, R"("threshold": 0.01, "by": "bev")", "layers[5]", "footprint"},
                   {threshold, R"("threshold": 0.01, "by_class": 1)", "layers[5]", "true or false"},
@@ -107,6 +114,24 @@ size_t CountKept(const std::string &nms_keys) {
   const Context context = MakeContext();
   const Network network(LoadDescription(context, text), weights);
   return network.Run({{0.5F, 0.5F, 1, 1.5F, 0.5F, 6}}).boxes.size();
+}
+
+TEST(DetectorDescription, AScanWithoutVoxelsHasNoBoxesAtAnyThreshold) {
+  const Context context = MakeContext();
+  const Network network(LoadDescription(context, R"({"format": "voxlace-model", "version": 1,
+      "layout": "spconv2",
+      "input": {"fields": ["x", "y", "z", "i"], "voxel_size": 1, "range": [0, 0, 0, 3, 2, 1]},
+      "layers": [
+        {"op": "to_dense", "as": "map"},
+        {"op": "conv", "from": "map", "size": 1, "bias": true,
+         "each": {"name": ["s", "d"], "as": ["s", "d"], "channels": [1, 7]}},
+        {"op": "anchor_head", "scores": "s", "deltas": "d",
+         "anchors": [{"size": [1, 1, 1], "z": 0, "yaws": [0]}]}]})"),
+                        vlx_weights{nullptr, nullptr, 0, true});
+  const Boxes found =
+      network.Run({Floats(), {0.5F, 0.5F, 0.5F, 1}, Floats(8, NAN), {9, 9, 9, 1}}).boxes;
+  ASSERT_EQ(found.size(), 6U);
+  for (const auto &box : found) EXPECT_EQ(box.scan, 1);
 }
 
 TEST(DetectorDescription, EveryKeyOfNmsTakesEffect) {
