@@ -91,6 +91,8 @@ vlx_kernel_map_info Describe(const vlx_kernel_map *kernel_map) {
   return info;
 }
 
+// The benchmark library owns what it registers.
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
 void Register(const std::string &work, const std::vector<std::string> &inputs, const Body &body) {
   for (const std::string &input : inputs) {
     if (!IsSynthetic(input) && !vlxtest::HaveShared()) continue;
@@ -105,6 +107,7 @@ void Register(const std::string &work, const std::vector<std::string> &inputs, c
     benchmark::RegisterBenchmark(name.c_str(), run)->UseManualTime()->Unit(benchmark::kMillisecond);
   }
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 double Time(benchmark::State &state, const std::function<void()> &work,
             const std::function<void()> &prepare) {
