@@ -71,7 +71,7 @@ struct Network {
   Runner runner;
 };
 
-class GpuFrames : public testing::TestWithParam<int> {
+class GpuReplay : public testing::TestWithParam<int> {
  protected:
   void TearDown() override {
     vlx::emulation::fail_call(0);
@@ -104,17 +104,17 @@ class GpuFrames : public testing::TestWithParam<int> {
   Floats usual_ = Cube(0, 300, 2);
 };
 
-INSTANTIATE_TEST_SUITE_P(, GpuFrames, testing::Values(0, kUnbounded),
+INSTANTIATE_TEST_SUITE_P(, GpuReplay, testing::Values(0, kUnbounded),
                          [](const auto &rule) { return rule.param ? "minkowski" : "spconv"; });
 
-TEST_P(GpuFrames, SteadyFramesReplayWithOneWait) {
+TEST_P(GpuReplay, SteadyFramesReplayWithOneWait) {
   const Network gpu = OnGpu();
   Settle(gpu.runner, {View(usual_)});
   for (const size_t points : {300, 320, 0, 1, 150})
     EXPECT_TRUE(Replays(gpu.runner, {View(Cube(points + 1, points, 2))})) << points;
 }
 
-TEST_P(GpuFrames, AnOverflowRunsAgainAndCapacitiesOnlyGrow) {
+TEST_P(GpuReplay, AnOverflowRunsAgainAndCapacitiesOnlyGrow) {
   // From a handful of voxels: more of them, then farther apart, then more points.
   const Floats scans[] = {Cube(1, 300, 0.2F), Cube(2, 300, 1), Cube(3, 100, 25), Cube(4, 700, 25)};
   const Network gpu = OnGpu();
@@ -125,13 +125,13 @@ TEST_P(GpuFrames, AnOverflowRunsAgainAndCapacitiesOnlyGrow) {
   for (const Floats &scan : scans) EXPECT_TRUE(Replays(gpu.runner, {View(scan)}));
 }
 
-TEST_P(GpuFrames, AnEmptyFirstFrameIsOutgrown) {
+TEST_P(GpuReplay, AnEmptyFirstFrameIsOutgrown) {
   const Network gpu = OnGpu();
   Settle(gpu.runner, {View({})});
   Settle(gpu.runner, {View(usual_)});
 }
 
-TEST_P(GpuFrames, CellsTooFarApartToPackReplayToo) {
+TEST_P(GpuReplay, CellsTooFarApartToPackReplayToo) {
   const Network gpu = OnGpu();
   Settle(gpu.runner, {View(usual_)});
   for (int i = 0; i < 3; i++) {
@@ -141,7 +141,7 @@ TEST_P(GpuFrames, CellsTooFarApartToPackReplayToo) {
   Settle(gpu.runner, {View(usual_)});
 }
 
-TEST_P(GpuFrames, APointBeyondInt32IsDroppedOrNamedAsOnTheCpu) {
+TEST_P(GpuReplay, APointBeyondInt32IsDroppedOrNamedAsOnTheCpu) {
   const Network gpu = OnGpu();
   Settle(gpu.runner, {View(usual_)});
   Floats bad = usual_;
@@ -157,7 +157,7 @@ TEST_P(GpuFrames, APointBeyondInt32IsDroppedOrNamedAsOnTheCpu) {
   Settle(gpu.runner, {View(usual_)});
 }
 
-TEST_P(GpuFrames, AnotherOriginLayoutOrCountIsRecordedAgain) {
+TEST_P(GpuReplay, AnotherOriginLayoutOrCountIsRecordedAgain) {
   const Network gpu = OnGpu();
   vlx_points scan = View(usual_);
   Settle(gpu.runner, {scan});
@@ -173,7 +173,7 @@ TEST_P(GpuFrames, AnotherOriginLayoutOrCountIsRecordedAgain) {
   Settle(gpu.runner, {scan});
 }
 
-TEST_P(GpuFrames, AFrameOfVoxelsComesBetweenReplays) {
+TEST_P(GpuReplay, AFrameOfVoxelsComesBetweenReplays) {
   const Network gpu = OnGpu();
   Settle(gpu.runner, {View(usual_)});
   const int32_t coords[] = {0, 1, 2, 3};
@@ -184,7 +184,7 @@ TEST_P(GpuFrames, AFrameOfVoxelsComesBetweenReplays) {
   Settle(gpu.runner, {View(usual_)});
 }
 
-TEST_P(GpuFrames, AFixedArenaReplaysIfItHasRoomAndElseRunsExactly) {
+TEST_P(GpuReplay, AFixedArenaReplaysIfItHasRoomAndElseRunsExactly) {
   int notes = 0;
   vlx_context_options options = {};
   options.logger = {[](void *count, const char *) { ++*static_cast<int *>(count); }, &notes};
@@ -223,7 +223,7 @@ struct CallersPool {
   std::set<void *> live;
 };
 
-TEST_P(GpuFrames, TheCallersDeviceStreamAndAllocatorAreUsed) {
+TEST_P(GpuReplay, TheCallersDeviceStreamAndAllocatorAreUsed) {
   vlx::emulation::Machine two_devices;
   two_devices.device_count = 2;
   vlx::emulation::set_machine(two_devices);
@@ -260,7 +260,7 @@ TEST_P(GpuFrames, TheCallersDeviceStreamAndAllocatorAreUsed) {
   EXPECT_EQ(cudaStreamDestroy(pool.stream), cudaSuccess);
 }
 
-TEST_P(GpuFrames, WithoutAUsableDeviceTheCauseIsNamedAndTheCpuWorks) {
+TEST_P(GpuReplay, WithoutAUsableDeviceTheCauseIsNamedAndTheCpuWorks) {
   const Ints expected = Bits(cpu_.runner, {View(usual_)});
   vlx_context_options second = {};
   second.device_index = 1;
@@ -279,7 +279,7 @@ TEST_P(GpuFrames, WithoutAUsableDeviceTheCauseIsNamedAndTheCpuWorks) {
 }
 
 // A failure gives a status or, where the frame can do without that call, the right result.
-TEST_P(GpuFrames, EachCallOfTheRuntimeMayFail) {
+TEST_P(GpuReplay, EachCallOfTheRuntimeMayFail) {
   const Floats scan = Cube(1, 5, 0.5F);
   const Ints expected = Bits(cpu_.runner, {View(scan)});
   int64_t refusals = 0;
