@@ -125,9 +125,11 @@ vlx_status vlx_conv_run(const vlx_conv *conv, const vlx_kernel_map *kernel_map,
   const vlx_queue *queue = &kernel_map->manager->queue;
   VLX_REQUIRE(queue->context == conv->context,
               "the convolution and the kernel map belong to different contexts");
-  VLX_REQUIRE(vlx_kernel_same_taps(&conv->kernel.shape, &kernel_map->shape),
+  VLX_REQUIRE(conv->kernel.shape.direction == VLX_INVERSE
+                  ? vlx_kernel_same_taps(&conv->kernel.shape, &kernel_map->kernel.shape)
+                  : vlx_kernel_same_pairs(&conv->kernel, &kernel_map->kernel),
               "the kernel map's region (%d taps) is not the convolution's (%d taps)",
-              kernel_map->shape.taps, conv->kernel.shape.taps);
+              kernel_map->kernel.shape.taps, conv->kernel.shape.taps);
   int32_t in_rows = 0;
   int32_t out_rows = 0;
   VLX_TRY(vlx_count_read(queue, kernel_map->pairing.in_rows, &in_rows));

@@ -7,13 +7,6 @@ vlx_status vlx_check_layout(vlx_layout layout) {
   return VLX_OK;
 }
 
-// The libraries turn such a layer into a plain matrix product, with quirks of their own.
-static bool is_pointwise(const vlx_kernel_shape *shape) {
-  bool pointwise = shape->taps == 1;
-  for (int32_t axis = 0; axis < shape->dims; axis++) pointwise &= shape->stride[axis] == 1;
-  return pointwise;
-}
-
 int32_t vlx_layout_extents(vlx_layout layout, const vlx_kernel_shape *shape, int32_t in_channels,
                            int32_t out_channels, int64_t *extents) {
   // K stands for the taps as one extent, and k for one extent per axis.
@@ -28,7 +21,7 @@ int32_t vlx_layout_extents(vlx_layout layout, const vlx_kernel_shape *shape, int
       extents[rank++] = *letter == 'i' ? in_channels : out_channels;
     } else if (*letter == 'k' && shape->form == VLX_REGION_CUBE) {
       for (int32_t axis = 0; axis < shape->dims; axis++) extents[rank++] = shape->size[axis];
-    } else if (*letter == 'k' || !is_pointwise(shape)) {
+    } else if (*letter == 'k' || !vlx_kernel_is_pointwise(shape)) {
       extents[rank++] = shape->taps;
     }
   }
@@ -42,7 +35,7 @@ void vlx_layout_view(vlx_layout layout, const vlx_kernel_shape *shape, const vlx
   int64_t tap_step = inputs * outputs;
   view->in_step = outputs;
   view->out_step = 1;
-  if (layout == VLX_LAYOUT_SPCONV2 && !is_pointwise(shape)) {
+  if (layout == VLX_LAYOUT_SPCONV2 && !vlx_kernel_is_pointwise(shape)) {
     tap_step = inputs;
     view->in_step = 1;
     view->out_step = shape->taps * inputs;

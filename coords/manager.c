@@ -74,6 +74,12 @@ void *vlx_manager_recall(const vlx_manager *manager, vlx_cache_key key) {
 
 vlx_status vlx_manager_remember(vlx_manager *manager, vlx_cache_key key, const void *value,
                                 size_t bytes, void **kept) {
+  // A derived map has two entries. The arena's work per block grows with their number.
+  if (HASH_COUNT(manager->entries) >= 2 * VLX_MAX_MAPS) {
+    return VLX_FAIL(VLX_ERROR_RANGE,
+                    "the frame passes the limit of %d maps; reset the manager between frames",
+                    VLX_MAX_MAPS);
+  }
   vlx_arena *arena = &manager->arena;
   const vlx_scope scope = vlx_arena_open(arena);
   vlx_entry *entry = (void *)VLX_HOST_KEEP(arena, char, sizeof *entry + bytes + key.length);
@@ -90,7 +96,7 @@ const vlx_map *vlx_manager_peek(const vlx_manager *manager, const vlx_key *key) 
   return vlx_manager_recall(manager, (vlx_cache_key){&name, sizeof name});
 }
 
-// Remembers where each id's numbers have got to, so that n maps under one key cost n, not n^2.
+// Remembers where each id's numbers have got to, so that no search starts again from 1.
 static vlx_status choose_free_id(vlx_manager *manager, vlx_key *key) {
   if (!vlx_manager_peek(manager, key)) return VLX_OK;
   vlx_key_renumber(key, 0);

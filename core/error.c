@@ -4,9 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MESSAGE_BYTES = 1024 };
-
-static _Thread_local char message[MESSAGE_BYTES];
+static _Thread_local char message[VLX_MESSAGE_BYTES];
 
 const char *vlx_last_error(void) { return message; }
 
@@ -18,7 +16,7 @@ void vlx_error_set(const char *format, ...) {
 }
 
 void vlx_error_prefix(const char *format, ...) {
-  char cause[MESSAGE_BYTES];
+  char cause[VLX_MESSAGE_BYTES];
   memcpy(cause, message, sizeof cause);
   // The cause matters more than the place, so the place is what gets cut.
   const size_t cause_length = strlen(cause);

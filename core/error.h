@@ -4,6 +4,8 @@
 
 #include "voxlace/base.h"
 
+enum { VLX_MESSAGE_BYTES = 1024 };
+
 __attribute__((format(printf, 1, 2), cold)) void vlx_error_set(const char *format, ...);
 __attribute__((format(printf, 1, 2), cold)) void vlx_error_prefix(const char *format, ...);
 

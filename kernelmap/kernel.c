@@ -155,3 +155,19 @@ bool vlx_kernel_same_taps(const vlx_kernel_shape *a, const vlx_kernel_shape *b) 
   return a->dims == b->dims && a->taps == b->taps && a->form == b->form &&
          memcmp(a->size, b->size, sizeof a->size) == 0;
 }
+
+bool vlx_kernel_is_pointwise(const vlx_kernel_shape *shape) {
+  bool pointwise = shape->taps == 1;
+  for (int32_t axis = 0; axis < shape->dims; axis++) pointwise &= shape->stride[axis] == 1;
+  return pointwise;
+}
+
+bool vlx_kernel_same_pairs(const vlx_kernel *a, const vlx_kernel *b) {
+  const vlx_kernel_shape *first = &a->shape;
+  const vlx_kernel_shape *second = &b->shape;
+  return vlx_kernel_same_taps(first, second) && first->direction == second->direction &&
+         memcmp(first->stride, second->stride, sizeof first->stride) == 0 &&
+         memcmp(first->dilation, second->dilation, sizeof first->dilation) == 0 &&
+         memcmp(first->padding, second->padding, sizeof first->padding) == 0 &&
+         (!a->offsets || memcmp(a->offsets, b->offsets, vlx_kernel_offset_bytes(a)) == 0);
+}

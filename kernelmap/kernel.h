@@ -38,6 +38,12 @@ vlx_status vlx_kernel_list_taps(const vlx_kernel *kernel, vlx_tap *taps);
 // fastest, rather than the last.
 int32_t vlx_kernel_first_axis_fastest(const vlx_kernel_shape *shape, int32_t index);
 
+// One tap and no stride. The libraries turn such a layer into a plain matrix product.
+bool vlx_kernel_is_pointwise(const vlx_kernel_shape *shape);
+
+// Whether the two pair the same rows by the same taps, given the maps.
+bool vlx_kernel_same_pairs(const vlx_kernel *a, const vlx_kernel *b);
+
 // Whether weights for the one fit the other.
 bool vlx_kernel_same_taps(const vlx_kernel_shape *a, const vlx_kernel_shape *b);
 

@@ -1,5 +1,7 @@
 #include "kernelmap/kernel_map.h"
 
+#include <string.h>
+
 #include "coords/key.h"
 #include "core/error.h"
 #include "kernelmap/output.h"
@@ -9,7 +11,10 @@ static vlx_status join(const vlx_kernel *kernel, vlx_kernel_map *map) {
   vlx_manager *manager = map->manager;
   int32_t *tap_by_number = VLX_HOST_KEEP(&manager->arena, int32_t, kernel->shape.taps);
   vlx_tap *taps = VLX_HOST_SCRATCH(&manager->arena, vlx_tap, kernel->shape.taps);
+  const size_t offset_bytes = vlx_kernel_offset_bytes(kernel);
+  char *offsets = offset_bytes ? VLX_HOST_KEEP(&manager->arena, char, offset_bytes) : NULL;
   VLX_TRY(manager->arena.status);
+  if (offsets) map->kernel.offsets = memcpy(offsets, kernel->offsets, offset_bytes);
   VLX_TRY(vlx_kernel_list_taps(kernel, taps));
   for (int32_t tap = 0; tap < kernel->shape.taps; tap++) tap_by_number[taps[tap].number] = tap;
   map->tap_by_number = tap_by_number;
@@ -33,7 +38,7 @@ static vlx_status find_or_build(vlx_manager *manager, const vlx_map *in, const v
       .manager = manager,
       .in = in,
       .out = out,
-      .shape = kernel->shape,
+      .kernel = {kernel->shape, forward ? forward->kernel.offsets : NULL},
       .tap_by_number = forward ? forward->tap_by_number : NULL,
       .pairing = {.taps = kernel->shape.taps, .in_rows = in->set.rows, .out_rows = out->set.rows}};
   const vlx_queue *queue = &manager->queue;

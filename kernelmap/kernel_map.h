@@ -10,7 +10,7 @@ struct vlx_kernel_map {
   vlx_manager *manager;
   const vlx_map *in;
   const vlx_map *out;
-  vlx_kernel_shape shape;
+  vlx_kernel kernel;             // Never an inverse, but what that stands for.
   const int32_t *tap_by_number;  // [taps]: from a caller's number to the order of summation.
   vlx_pairing pairing;
 };

@@ -89,6 +89,10 @@ void vlx_builder_leave(vlx_builder *builder) {
   }
 }
 
+void vlx_builder_allow_unread(vlx_builder *builder) {
+  if (builder) builder->graph.allows_unread = true;
+}
+
 static vlx_status find_node(const vlx_builder *builder, vlx_value value, const vlx_node **node) {
   VLX_REQUIRE(value.id >= 1 && value.id <= builder->graph.node_count,
               "%d is not a value of this builder", value.id);

@@ -3,6 +3,7 @@
 #define VOXLACE_NET_BUILDER_H
 
 #include "coords/manager.h"
+#include "core/error.h"
 #include "net/graph.h"
 
 enum { VLX_NAME_BYTES = 512, VLX_MAX_NESTING = 32, VLX_MAX_INPUTS = 256 };
@@ -13,7 +14,7 @@ struct vlx_builder {
   // finds shapes, strides and tensors on different coordinates, as each layer is added.
   vlx_manager *manager;
   vlx_status status;
-  char message[1024];
+  char message[VLX_MESSAGE_BYTES];
   char prefix[VLX_NAME_BYTES];
   int32_t depth;
   size_t prefix_lengths[VLX_MAX_NESTING];

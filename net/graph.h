@@ -78,6 +78,7 @@ typedef struct vlx_graph {
   const vlx_context *context;
   vlx_pool pool;  // Holds all that the nodes and the fields below point to.
   vlx_layout layout;
+  bool allows_unread;
   vlx_input input;
   int32_t class_count;
   const char **class_names;

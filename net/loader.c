@@ -31,13 +31,17 @@ vlx_status vlx_loader_open(const vlx_graph *graph, const vlx_weights *source, vl
   VLX_TRY(check_source(source));
   loader->source = *source;
   if (!source->prefix) loader->source.prefix = "";
-  if (!source->path) return VLX_OK;
-  VLX_TRY(vlx_tensor_file_open(graph->context, source->path, &loader->file));
-  loader->source.tensors = vlx_tensor_file_list(loader->file, &loader->source.tensor_count);
-  return VLX_OK;
+  if (source->path) {
+    VLX_TRY(vlx_tensor_file_open(graph->context, source->path, &loader->file));
+    loader->source.tensors = vlx_tensor_file_list(loader->file, &loader->source.tensor_count);
+  }
+  if (!loader->source.tensors || loader->source.tensor_count < 0) loader->source.tensor_count = 0;
+  loader->was_read = vlx_allocate_zeroed(&graph->context->allocator, loader->source.tensor_count);
+  return loader->was_read ? VLX_OK : VLX_ERROR_MEMORY;
 }
 
 void vlx_loader_close(vlx_loader *loader) {
+  vlx_release(&loader->graph->context->allocator, loader->was_read);
   vlx_tensor_file_close(loader->file);
   vlx_arena_destroy(&loader->arena);
 }
@@ -155,7 +159,10 @@ vlx_status vlx_loader_read(vlx_loader *loader, const vlx_tensor_request *request
   VLX_TRY(loader->arena.status);
   *values = floats;
   loader->parameters += (int64_t)count;
-  if (tensor) return read_values(loader, tensor, count, floats);
+  if (tensor) {
+    loader->was_read[tensor - loader->source.tensors] = true;
+    return read_values(loader, tensor, count, floats);
+  }
   invent_values(loader->source.seed, bare, request, count, floats);
   return VLX_OK;
 }
@@ -166,6 +173,36 @@ vlx_status vlx_loader_expect_none(const vlx_loader *loader, const char *layer, c
   if (!find(loader, name)) return VLX_OK;
   return VLX_FAIL(VLX_ERROR_FORMAT, "there is a tensor \"%s\" in %s, but the layer has no %s", name,
                   source_name(loader), suffix);
+}
+
+static bool is_weight(const char *name) {
+  const char *last = strrchr(name, '.');
+  return last && (strcmp(last, ".weight") == 0 || strcmp(last, ".kernel") == 0);
+}
+
+vlx_status vlx_loader_check_unread(const vlx_loader *loader) {
+  char prefix[FULL_NAME_BYTES];
+  const size_t prefix_length = (size_t)(spell(loader, "", "", prefix) - prefix);
+  const vlx_tensor *tensors = loader->source.tensors;
+  const char *checked = "";
+  size_t checked_length = 0;
+  for (int32_t i = 0; i < loader->source.tensor_count; i++) {
+    const char *module = tensors[i].name;
+    if (!loader->was_read[i] || (checked_length && strncmp(module, checked, checked_length) == 0))
+      continue;
+    checked = module;
+    checked_length = prefix_length + strcspn(module + prefix_length, ".") + 1;
+    for (int32_t k = 0; k < loader->source.tensor_count; k++) {
+      const char *name = tensors[k].name;
+      if (loader->was_read[k] || strncmp(name, module, checked_length) != 0 || !is_weight(name))
+        continue;
+      return VLX_FAIL(VLX_ERROR_FORMAT,
+                      "no layer reads \"%s\" of %s, though others of its module are read; add "
+                      "the layer, or mark the description \"partial\"",
+                      name, source_name(loader));
+    }
+  }
+  return VLX_OK;
 }
 
 vlx_status vlx_loader_read_norm(vlx_loader *loader, const vlx_node *node, vlx_batch_norm *norm) {

@@ -11,6 +11,7 @@ struct vlx_loader {
   vlx_weights source;
   vlx_tensor_file *file;
   vlx_arena arena;  // Holds the tensors of the layer that is being loaded.
+  bool *was_read;   // By tensor of the source.
   int64_t parameters;
 };
 
@@ -33,6 +34,9 @@ vlx_status vlx_loader_read(vlx_loader *loader, const vlx_tensor_request *request
 
 // Fails if the source has this tensor: to leave it out would give wrong results without a sign.
 vlx_status vlx_loader_expect_none(const vlx_loader *loader, const char *layer, const char *suffix);
+
+// Fails if no layer has read a weight from a top-level module of which another was read.
+vlx_status vlx_loader_check_unread(const vlx_loader *loader);
 
 // The batch norm of the node's last pass; all NULL if it has none.
 vlx_status vlx_loader_read_norm(vlx_loader *loader, const vlx_node *node, vlx_batch_norm *norm);

@@ -1,10 +1,13 @@
 #include "net/model.h"
 
+#include <stdio.h>
+
 #include "core/context.h"
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "net/builder.h"
 #include "net/dense.h"
+#include "net/json/description.h"
 #include "net/loader.h"
 #include "net/plan.h"
 
@@ -24,6 +27,7 @@ static vlx_status load(vlx_model *model, const vlx_weights *weights) {
     vlx_node *node = graph->nodes[i];
     if (!node->absorbed) status = vlx_node_blame(node, load_node(node, &loader));
   }
+  if (status == VLX_OK && !graph->allows_unread) status = vlx_loader_check_unread(&loader);
   model->info.parameters = loader.parameters;
   vlx_loader_close(&loader);
   vlx_float_mode_leave(callers);
@@ -63,16 +67,30 @@ vlx_status vlx_model_create(const vlx_builder *builder, const vlx_weights *weigh
   return status;
 }
 
+static vlx_status load_with(const vlx_context *context, const char *description_path,
+                            const char *weights_path, vlx_field_choice *choice, vlx_model **model) {
+  vlx_builder *builder = NULL;
+  VLX_TRY(vlx_description_load(context, description_path, choice, &builder));
+  const vlx_status status = vlx_model_create(builder, &(vlx_weights){.path = weights_path}, model);
+  vlx_builder_destroy(builder);
+  return status;
+}
+
 vlx_status vlx_model_load(const vlx_context *context, const char *description_path,
                           const char *weights_path, vlx_model **model) {
   VLX_REQUIRE_POINTER(model);
   *model = NULL;
   VLX_REQUIRE_POINTER(weights_path);
-  vlx_builder *builder = NULL;
-  VLX_TRY(vlx_builder_load(context, description_path, 0, &builder));
-  const vlx_status status = vlx_model_create(builder, &(vlx_weights){.path = weights_path}, model);
-  vlx_builder_destroy(builder);
-  return status;
+  vlx_field_choice choice = {0};
+  const vlx_status status = load_with(context, description_path, weights_path, &choice, model);
+  if (status != VLX_ERROR_FORMAT || choice.list_count < 2) return status;
+  char first_message[VLX_MESSAGE_BYTES];
+  snprintf(first_message, sizeof first_message, "%s", vlx_last_error());
+  while (++choice.fallback < choice.list_count) {
+    const vlx_status other = load_with(context, description_path, weights_path, &choice, model);
+    if (other != VLX_ERROR_FORMAT) return other;
+  }
+  return VLX_FAIL(status, "%s", first_message);
 }
 
 void vlx_model_destroy(vlx_model *model) {

@@ -12,7 +12,7 @@ struct vlx_runner {
   int32_t scan_capacity;
 };
 
-enum { USUAL_SCANS = 64, MAX_SCANS = 1 << 16 };
+enum { USUAL_SCANS = 64 };
 
 static vlx_status reserve_scans(vlx_runner *self, int32_t count) {
   if (count <= self->scan_capacity) return VLX_OK;
@@ -115,7 +115,8 @@ vlx_status vlx_runner_run_batch(vlx_runner *runner, const vlx_points *scans, int
   *result = (vlx_result){0};
   VLX_REQUIRE_POINTER(runner);
   VLX_REQUIRE_POINTER(scans);
-  VLX_REQUIRE(count >= 1 && count <= MAX_SCANS, "%d scans; a frame has 1 to %d", count, MAX_SCANS);
+  VLX_REQUIRE(count >= 1 && count <= VLX_MAX_SCANS, "%d scans; a frame has 1 to %d", count,
+              VLX_MAX_SCANS);
   VLX_TRY(reserve_scans(runner, count));
   for (int32_t i = 0; i < count; i++) {
     const vlx_status status = vlx_input_resolve(runner->frame.graph, &scans[i], &runner->scans[i]);

@@ -24,7 +24,7 @@ vlx_voxelizer vlx_voxelizer_unbounded(int32_t dims, float voxel_size) {
 
 vlx_voxelizer vlx_voxelizer_grid(int32_t dims, const float *voxel_size, const float *range) {
   vlx_voxelizer voxelizer = vlx_voxelizer_unbounded(dims, 0);
-  voxelizer.bounded = true;
+  voxelizer.bounded = voxelizer.reversed = true;
   voxelizer.reduction = VLX_REDUCE_MEAN;
   // Bad arguments leave a voxelizer that every call refuses.
   for (int32_t axis = 0; voxel_size && range && dims <= VLX_MAX_DIMS && axis < dims; axis++) {
@@ -68,8 +68,10 @@ vlx_status vlx_grid_resolve(const vlx_voxelizer *voxelizer, vlx_grid *grid) {
   VLX_TRY(vlx_check_dims(voxelizer->dims));
   VLX_REQUIRE((unsigned)voxelizer->reduction <= VLX_REDUCE_FIRST, "%d is not a reduction",
               voxelizer->reduction);
-  *grid = (vlx_grid){
-      .dims = voxelizer->dims, .bounded = voxelizer->bounded, .reduction = voxelizer->reduction};
+  *grid = (vlx_grid){.dims = voxelizer->dims,
+                     .bounded = voxelizer->bounded,
+                     .reversed = voxelizer->reversed,
+                     .reduction = voxelizer->reduction};
   VLX_TRY(resolve_limit(voxelizer->max_points, "max_points", &grid->max_points));
   VLX_TRY(resolve_limit(voxelizer->max_voxels, "max_voxels", &grid->max_voxels));
   const vlx_float_mode callers = vlx_float_mode_enter();

@@ -40,7 +40,7 @@ VLX_SHARED double vlx_point_farthest(const vlx_scan *scan, int32_t dims, int64_t
 
 // Which column of a voxel's coordinates holds this axis of the position.
 VLX_SHARED int32_t vlx_grid_column(const vlx_grid *grid, int32_t axis) {
-  return grid->bounded ? grid->dims - 1 - axis : axis;
+  return grid->reversed ? grid->dims - 1 - axis : axis;
 }
 
 // Takes a further point's value into a voxel's. A maximum keeps NaN, as PyTorch's does.

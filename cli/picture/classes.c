@@ -23,8 +23,8 @@ static int32_t largest_channel(const float *row, int32_t channels) {
 static int32_t *coords_over(const vlx_voxels *voxels, const vlx_voxelizer *voxelizer,
                             const vlx_output *output) {
   const size_t width = 1 + output->dims;
-  // An output with fewer axes has lost the height, which is a grid's first axis.
-  const int32_t skipped = voxelizer->bounded ? voxelizer->dims - output->dims : 0;
+  // An output with fewer axes has lost the height, which comes first in (z, y, x).
+  const int32_t skipped = voxelizer->reversed ? voxelizer->dims - output->dims : 0;
   int32_t *coords = allocate(voxels->count, width * sizeof *coords);
   for (int32_t axis = 0; axis < output->dims; axis++) {
     // A strided layer without padding gives the last cells to the output before them.

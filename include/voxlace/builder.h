@@ -26,8 +26,8 @@ VLX_API vlx_status vlx_builder_create(const vlx_context *context, vlx_layout lay
                                       vlx_builder **builder);
 VLX_API void vlx_builder_destroy(vlx_builder *builder);
 
-// Reads a JSON description. Where that offers several lists of point fields, `fields` picks the one
-// of that length; otherwise, and with 0, the first is taken.
+// Reads a JSON description. Where that offers several lists of point fields, it takes the longest
+// of at most `fields` names; without one, as for 0, the first.
 VLX_API vlx_status vlx_builder_load(const vlx_context *context, const char *path, int32_t fields,
                                     vlx_builder **builder);
 
@@ -35,6 +35,10 @@ VLX_API vlx_status vlx_builder_load(const vlx_context *context, const char *path
 VLX_API __attribute__((format(printf, 2, 3))) void vlx_builder_enter(vlx_builder *builder,
                                                                      const char *format, ...);
 VLX_API void vlx_builder_leave(vlx_builder *builder);
+
+// Lets the network be a part of its checkpoint. Otherwise it is an error to read some layers of a
+// top-level module and not others, which is what a forgotten layer looks like.
+VLX_API void vlx_builder_allow_unread(vlx_builder *builder);
 
 // The channels of a value; 0 after a mistake.
 VLX_API int32_t vlx_builder_channels(const vlx_builder *builder, vlx_value value);

@@ -42,7 +42,7 @@ typedef struct vlx_arena_options {
 
 typedef struct vlx_arena_usage {
   size_t capacity_bytes;    // What the next frame can use without allocating.
-  size_t high_water_bytes;  // What the largest frame needed: the value for `reserve_bytes`.
+  size_t high_water_bytes;  // The most that a frame has needed.
 } vlx_arena_usage;
 
 // Scratch memory that the caller lends to one call, which then allocates nothing and leaves the

@@ -6,6 +6,7 @@
 
 #include "voxlace/context.h"
 
+#define VLX_MAX_MAPS 4096  // Maps and kernel maps that one frame can be sure to hold.
 #define VLX_MAX_ID_LENGTH 47
 #define VLX_KEY_TEXT_BYTES 192
 

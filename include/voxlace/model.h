@@ -5,6 +5,8 @@
 #include "voxlace/builder.h"
 #include "voxlace/io.h"
 
+#define VLX_MAX_SCANS 65536  // In one frame.
+
 // Give exactly one source: a file, tensors in memory, or `random`.
 typedef struct vlx_weights {
   const char *path;  // A safetensors file.
@@ -21,7 +23,8 @@ typedef struct vlx_model vlx_model;
 // The model keeps nothing of `builder` or `weights`. A missing or misshapen tensor is an error.
 VLX_API vlx_status vlx_model_create(const vlx_builder *builder, const vlx_weights *weights,
                                     vlx_model **model);
-// vlx_builder_load() and vlx_model_create() in one.
+// vlx_builder_load() and vlx_model_create() in one. Of several lists of point fields, it takes the
+// first that the weights fit.
 VLX_API vlx_status vlx_model_load(const vlx_context *context, const char *description_path,
                                   const char *weights_path, vlx_model **model);
 VLX_API void vlx_model_destroy(vlx_model *model);
@@ -108,6 +111,7 @@ VLX_API vlx_arena_usage vlx_runner_memory(const vlx_runner *runner);
 VLX_API vlx_status vlx_runner_run(vlx_runner *runner, vlx_points scan, vlx_result *result);
 
 // Runs `scans` [count] as one frame; scan i has batch index i, and the bits that it gives alone.
+// The first batch of over 64 scans allocates their descriptors, outside the arena.
 VLX_API vlx_status vlx_runner_run_batch(vlx_runner *runner, const vlx_points *scans, int32_t count,
                                         vlx_result *result);
 

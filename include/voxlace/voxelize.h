@@ -39,6 +39,7 @@ typedef struct vlx_voxelizer {
   int32_t dims;
   float voxel_size[VLX_MAX_DIMS];
   bool bounded;
+  bool reversed;  // Coordinates come out as (z, y, x).
   float min[VLX_MAX_DIMS];
   float max[VLX_MAX_DIMS];
   int32_t max_points;  // A voxel keeps its first points only. Default: VLX_NO_LIMIT.

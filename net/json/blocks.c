@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/integer.h"
 #include "net/json/reader.h"
 
 // Blocks without layers add no nodes, so the limit on layers alone would not bound the work.
@@ -33,6 +34,9 @@ static vlx_status fill_in(json_t *from, int64_t turn, const json_t *arguments, j
     if (strcmp(key, "each") == 0 || strcmp(key, "comment") == 0) continue;
     VLX_TRY(substitute(arguments, &value));
     if (turn >= 0) {
+      if (json_object_get(layer, key))
+        return VLX_FAIL(VLX_ERROR_FORMAT, "\"%s\" is given both in the layer and in its \"each\"",
+                        key);
       value = json_array_get(value, turn);
       VLX_TRY(substitute(arguments, &value));
     }
@@ -59,6 +63,14 @@ static vlx_status count_turns(json_t *each, const json_t *arguments, size_t *tur
               : VLX_FAIL(VLX_ERROR_FORMAT, "\"each\" must map keys to lists of one length");
 }
 
+static bool is_common_key(const char *key) {
+  static const char *const keys[] = {"op", "name", "as", "from", "each", "comment"};
+  for (size_t i = 0; i < VLX_LENGTH(keys); i++) {
+    if (strcmp(key, keys[i]) == 0) return true;
+  }
+  return false;
+}
+
 static vlx_status bind_arguments(vlx_object *call, json_t *parameters, json_t *arguments) {
   if (parameters &&
       (!json_is_object(parameters) || json_object_size(parameters) > MAX_LAYER_KEYS)) {
@@ -68,6 +80,8 @@ static vlx_status bind_arguments(vlx_object *call, json_t *parameters, json_t *a
   const char *name = NULL;
   json_t *fallback = NULL;
   json_object_foreach(parameters, name, fallback) {
+    if (is_common_key(name))
+      vlx_object_refuse(call, "\"%s\" is a key of every layer, so it cannot be a parameter", name);
     if (json_is_null(fallback)) vlx_object_require(call, name);
     json_t *given = vlx_object_take(call, name);
     VLX_TRY(put(arguments, name, given ? given : fallback));

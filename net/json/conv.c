@@ -97,7 +97,7 @@ static void follow_torchsparse2(conv_text *self) {
     odd &= size % 2 == 1;
   }
   region->rule = VLX_RULE_SUBMANIFOLD;
-  if (odd || region->shape != VLX_REGION_CUBE || !reserve_offsets(self, taps)) return;
+  if (odd || !reserve_offsets(self, taps)) return;
   for (int32_t tap = 0; tap < taps; tap++) {
     for (int32_t axis = self->dims - 1, rest = tap; axis >= 0; axis--) {
       const int32_t size = on_axis(&region->size, axis);
@@ -115,6 +115,13 @@ static vlx_value read_directed(vlx_layer_text *text, vlx_direction direction, bo
   region->direction = direction;
   region->dilation = vlx_object_axes(object, "dilation");
   if (!submanifold) region->stride = vlx_object_axes(object, "stride");
+  const bool torchsparse =
+      dialect == VLX_DIALECT_TORCHSPARSE1 || dialect == VLX_DIALECT_TORCHSPARSE2;
+  if (torchsparse && (region->shape != VLX_REGION_CUBE ||
+                      (region->size.count > 1 && region->size.count != self.dims))) {
+    vlx_object_refuse(object, "TorchSparse takes a \"size\" of 1 or %d values, and no other shape",
+                      self.dims);
+  }
   if (dialect == VLX_DIALECT_MINKOWSKI) {
     region->expand = !submanifold && vlx_object_bool(object, "expand");
   } else if (dialect == VLX_DIALECT_TORCHSPARSE1) {

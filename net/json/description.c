@@ -4,22 +4,27 @@
 #include "core/context.h"
 #include "core/error.h"
 #include "core/float_mode.h"
+#include "core/integer.h"
 #include "io/file.h"
 #include "net/json/reader.h"
 
 enum { FORMAT_VERSION = 1, MAX_DESCRIPTION_BYTES = 4 << 20, MAX_CLASSES = 4096 };
 
 // "fields" is a list of names, or a list of such lists.
-static const json_t *choose_fields(const json_t *fields, int32_t wanted) {
+static const json_t *choose_fields(const json_t *fields, vlx_field_choice *choice) {
   if (!json_is_array(json_array_get(fields, 0))) return fields;
-  for (size_t i = 0; i < json_array_size(fields); i++) {
-    const json_t *choice = json_array_get(fields, i);
-    if (json_array_size(choice) == (size_t)wanted) return choice;
+  choice->list_count = (int32_t)VLX_MIN(json_array_size(fields), VLX_MAX_FIELDS);
+  const json_t *best = NULL;
+  for (int32_t i = 0; i < choice->list_count; i++) {
+    const json_t *list = json_array_get(fields, i);
+    const size_t length = json_array_size(list);
+    if ((int64_t)length <= choice->fields && length > json_array_size(best)) best = list;
   }
-  return json_array_get(fields, 0);
+  return best ? best : json_array_get(fields, choice->fallback);
 }
 
-static vlx_voxelizer read_voxelizer(vlx_object *object) {
+static vlx_voxelizer read_voxelizer(vlx_object *object, vlx_dialect dialect) {
+  static const char *const orders[] = {"xyz", "zyx", NULL};
   static const char *const reductions[] = {"mean", "sum", "max", "first", NULL};
   float sizes[VLX_MAX_DIMS] = {0};
   float range[2 * VLX_MAX_DIMS] = {0};
@@ -36,15 +41,20 @@ static vlx_voxelizer read_voxelizer(vlx_object *object) {
   memcpy(voxelizer.voxel_size, sizes, sizeof sizes);
   voxelizer.max_points = vlx_object_int(object, "max_points", VLX_NO_LIMIT);
   voxelizer.max_voxels = vlx_object_int(object, "max_voxels", VLX_NO_LIMIT);
-  voxelizer.reduction = vlx_object_choice(object, "reduce", reductions, (int)voxelizer.reduction);
+  // A range on its own must not turn the axes under kernels that were trained without one.
+  const bool spconv = dialect == VLX_DIALECT_SPCONV2 || dialect == VLX_DIALECT_SPCONV1;
+  voxelizer.reversed = vlx_object_choice(object, "order", orders, limits && spconv);
+  const vlx_reduction usual = voxelizer.reversed ? VLX_REDUCE_MEAN : VLX_REDUCE_FIRST;
+  voxelizer.reduction = vlx_object_choice(object, "reduce", reductions, (int)usual);
   return voxelizer;
 }
 
-static vlx_status read_input(vlx_builder *builder, json_t *json, int32_t fields, vlx_value *value) {
+static vlx_status read_input(const vlx_reader *reader, json_t *json, vlx_value *value) {
+  vlx_builder *builder = reader->builder;
   vlx_object object = vlx_object_open(json, "it");
-  vlx_input input = {.voxelizer = read_voxelizer(&object)};
+  vlx_input input = {.voxelizer = read_voxelizer(&object, reader->dialect)};
   vlx_object_require(&object, "fields");
-  const json_t *names = choose_fields(vlx_object_take(&object, "fields"), fields);
+  const json_t *names = choose_fields(vlx_object_take(&object, "fields"), reader->field_choice);
   vlx_json_strings(&object, "fields", names, VLX_MAX_FIELDS, input.fields);
   vlx_json_strings(&object, "features", vlx_object_take(&object, "features"), VLX_MAX_FIELDS,
                    input.features);
@@ -55,9 +65,25 @@ static vlx_status read_input(vlx_builder *builder, json_t *json, int32_t fields,
   return vlx_builder_status(builder);
 }
 
+// A result that nothing reads is what a forgotten "add" or "with" looks like.
+static vlx_status check_all_read(vlx_graph *graph, vlx_value last) {
+  bool *read = vlx_pool_take(&graph->pool, graph->node_count * sizeof *read);
+  if (!read) return graph->pool.status;
+  read[last.id - 1] = true;
+  for (int32_t i = graph->node_count - 1; i > 0; i--) {
+    const vlx_node *node = graph->nodes[i];
+    if (!read[i])
+      return vlx_node_blame(node, VLX_FAIL(VLX_ERROR_FORMAT, "nothing reads its result"));
+    for (int32_t k = 0; k < node->input_count; k++) read[node->inputs[k]] = true;
+    if (node->finish.residual != VLX_NO_NODE) read[node->finish.residual] = true;
+  }
+  return VLX_OK;
+}
+
 static vlx_status read_outputs(vlx_builder *builder, json_t *outputs, const json_t *labels,
                                vlx_value last) {
   if (!outputs) {
+    VLX_TRY(check_all_read(&builder->graph, last));
     const bool boxes = builder->graph.nodes[last.id - 1]->kind == VLX_BOXES;
     vlx_builder_output(builder, boxes ? "boxes" : "features", last);
   } else if (json_object_size(outputs) == 0) {
@@ -85,8 +111,7 @@ static vlx_status check_version(vlx_object *root) {
                   version, VLX_VERSION, FORMAT_VERSION);
 }
 
-static vlx_status read_root(const vlx_context *context, vlx_object *root, int32_t fields,
-                            vlx_reader *reader) {
+static vlx_status read_root(const vlx_context *context, vlx_object *root, vlx_reader *reader) {
   static const char *const dialects[] = {"minkowski",    "spconv2",      "spconv1",
                                          "torchsparse1", "torchsparse2", NULL};
   static const vlx_layout layouts[] = {VLX_LAYOUT_MINKOWSKI, VLX_LAYOUT_SPCONV2, VLX_LAYOUT_SPCONV1,
@@ -98,6 +123,7 @@ static vlx_status read_root(const vlx_context *context, vlx_object *root, int32_
   const char *classes[MAX_CLASSES];
   const int32_t class_count =
       vlx_json_strings(root, "classes", vlx_object_take(root, "classes"), MAX_CLASSES, classes);
+  const bool partial = vlx_object_bool(root, "partial");
   json_t *input = vlx_object_take(root, "input");
   json_t *blocks = vlx_object_take(root, "blocks");
   const json_t *layers = vlx_object_take(root, "layers");
@@ -109,8 +135,9 @@ static vlx_status read_root(const vlx_context *context, vlx_object *root, int32_
 
   VLX_TRY(vlx_builder_create(context, layouts[reader->dialect], &reader->builder));
   if (class_count > 0) vlx_builder_classes(reader->builder, classes, class_count);
+  if (partial) vlx_builder_allow_unread(reader->builder);
   vlx_value value;
-  VLX_TRY(read_input(reader->builder, input, fields, &value));
+  VLX_TRY(read_input(reader, input, &value));
   json_t *labels = json_object();
   vlx_status status = vlx_read_layers(reader, layers, NULL, labels, &value);
   if (status == VLX_OK) status = read_outputs(reader->builder, outputs, labels, value);
@@ -119,7 +146,7 @@ static vlx_status read_root(const vlx_context *context, vlx_object *root, int32_
 }
 
 static vlx_status read_text(const vlx_context *context, const char *text, size_t bytes,
-                            int32_t fields, vlx_reader *reader) {
+                            vlx_reader *reader) {
   // Windows editors start UTF-8 with a byte-order mark, which JSON does not allow.
   const size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
   json_error_t error;
@@ -129,21 +156,18 @@ static vlx_status read_text(const vlx_context *context, const char *text, size_t
                     error.text);
   vlx_object root = vlx_object_open(json, "a model description");
   json_decref(json);
-  return vlx_object_close(&root, read_root(context, &root, fields, reader));
+  return vlx_object_close(&root, read_root(context, &root, reader));
 }
 
-vlx_status vlx_builder_load(const vlx_context *context, const char *path, int32_t fields,
-                            vlx_builder **builder) {
-  VLX_REQUIRE_POINTER(builder);
-  *builder = NULL;
-  VLX_REQUIRE_POINTER(context);
-  VLX_REQUIRE_POINTER(path);
+vlx_status vlx_description_load(const vlx_context *context, const char *path,
+                                vlx_field_choice *choice, vlx_builder **builder) {
+  VLX_REQUIRE(context && path, "the context or the description's path is NULL");
   char *text = NULL;
   size_t bytes = 0;
   VLX_TRY(vlx_file_read_whole(&context->allocator, path, MAX_DESCRIPTION_BYTES, &text, &bytes));
-  vlx_reader reader = {0};
+  vlx_reader reader = {.field_choice = choice};
   const vlx_float_mode callers = vlx_float_mode_enter();
-  const vlx_status status = read_text(context, text, bytes, fields, &reader);
+  const vlx_status status = read_text(context, text, bytes, &reader);
   vlx_float_mode_leave(callers);
   vlx_release(&context->allocator, text);
   if (status == VLX_OK) {
@@ -153,4 +177,11 @@ vlx_status vlx_builder_load(const vlx_context *context, const char *path, int32_
   vlx_builder_destroy(reader.builder);
   // What the builder refuses as an argument is here a fault of the file.
   return VLX_FAIL_IN(status == VLX_ERROR_ARGUMENT ? VLX_ERROR_FORMAT : status, "%s", path);
+}
+
+vlx_status vlx_builder_load(const vlx_context *context, const char *path, int32_t fields,
+                            vlx_builder **builder) {
+  VLX_REQUIRE_POINTER(builder);
+  *builder = NULL;
+  return vlx_description_load(context, path, &(vlx_field_choice){.fields = fields}, builder);
 }

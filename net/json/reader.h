@@ -3,6 +3,7 @@
 #define VOXLACE_NET_JSON_READER_H
 
 #include "net/builder.h"
+#include "net/json/description.h"
 #include "net/json/object.h"
 
 // The library whose layers and weights a description speaks of.
@@ -17,6 +18,7 @@ typedef enum vlx_dialect {
 typedef struct vlx_reader {
   vlx_builder *builder;
   vlx_dialect dialect;
+  vlx_field_choice *field_choice;
   const json_t *blocks;
   int32_t depth;
   int32_t visits;

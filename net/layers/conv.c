@@ -82,11 +82,26 @@ static vlx_status load(vlx_node *node, vlx_loader *loader) {
 }
 
 static vlx_status describe_sparse(vlx_draft *draft, const vlx_kernel *kernel) {
+  const vlx_kernel_shape *shape = &kernel->shape;
+  const vlx_layout layout = draft->builder->graph.layout;
+  // A rule that was left out is MinkowskiEngine's, and these weights would fit it.
+  VLX_REQUIRE(vlx_kernel_is_pointwise(shape) || shape->rule != VLX_RULE_MINKOWSKI ||
+                  (layout != VLX_LAYOUT_SPCONV2 && layout != VLX_LAYOUT_SPCONV1),
+              "under spconv's layout its rule must be VLX_RULE_SPCONV or VLX_RULE_SUBMANIFOLD");
   vlx_manager *manager = draft->builder->manager;
-  const vlx_map *in = draft->in[0]->map;
-  VLX_TRY(vlx_kernel_output(manager, in, kernel, &draft->node.map, &(bool){false}));
-  return vlx_kernel_map_between(manager, in, draft->node.map, kernel,
-                                &(const vlx_kernel_map *){NULL});
+  vlx_tap *taps = VLX_HOST_SCRATCH(&manager->arena, vlx_tap, shape->taps);
+  VLX_TRY(manager->arena.status);
+  VLX_TRY(vlx_kernel_list_taps(kernel, taps));
+  return vlx_kernel_output(manager, draft->in[0]->map, kernel, &draft->node.map, &(bool){false});
+}
+
+// spconv leaves such a layer on its input's rows, so that a shortcut can be added to them.
+static bool is_matrix_product(const vlx_kernel_shape *shape) {
+  bool plain = shape->rule == VLX_RULE_SPCONV && shape->form == VLX_REGION_CUBE &&
+               vlx_kernel_is_pointwise(shape);
+  for (int32_t axis = 0; axis < shape->dims; axis++)
+    plain &= !shape->padding[axis] && !shape->output_padding[axis];
+  return plain;
 }
 
 static vlx_status describe(vlx_draft *draft, const void *options) {
@@ -104,6 +119,10 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
   const int32_t dims = dense ? 2 : draft->node.map->key.dims;
   vlx_kernel kernel;
   VLX_TRY(vlx_kernel_resolve(&region, dims, &kernel));
+  if (!dense && is_matrix_product(&kernel.shape)) {
+    region = (vlx_region){.rule = VLX_RULE_SUBMANIFOLD};
+    VLX_TRY(vlx_kernel_resolve(&region, dims, &kernel));
+  }
   const size_t offset_bytes = vlx_kernel_offset_bytes(&kernel);
   params *self = vlx_draft_params(draft, sizeof *self + offset_bytes);
   if (!self) return VLX_ERROR_MEMORY;

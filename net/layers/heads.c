@@ -32,7 +32,8 @@ static vlx_status describe_head(vlx_draft *draft, float least_score, int32_t max
   vlx_node *node = &draft->node;
   const vlx_voxelizer *voxelizer = &draft->builder->graph.input.voxelizer;
   VLX_TRY(vlx_draft_expect_aligned(draft));
-  VLX_REQUIRE(voxelizer->bounded && voxelizer->dims == 3, "it needs an input with a 3D range");
+  VLX_REQUIRE(voxelizer->bounded && voxelizer->reversed && voxelizer->dims == 3,
+              "it needs an input with a 3D range, in the order (z, y, x)");
   VLX_REQUIRE(least_score >= 0 && least_score <= 1, "the score threshold must be in [0, 1]");
   VLX_REQUIRE(max_boxes >= 0, "max_boxes is %d", max_boxes);
   if (node->kind == VLX_SPARSE) {

@@ -9,6 +9,8 @@
 #include "net/builder.h"
 #include "net/frame.h"
 #include "voxelize/grid.h"
+#include "voxelize/point.h"
+#include "voxlace/model.h"
 
 typedef struct params {
   vlx_grid grid;
@@ -84,6 +86,13 @@ static vlx_status run_scans(const vlx_node *node, vlx_frame *frame) {
                                                   &slot->features);
 }
 
+static bool is_all_sparse(const vlx_graph *graph) {
+  for (int32_t i = 0; i < graph->node_count; i++) {
+    if (graph->nodes[i]->kind != VLX_SPARSE) return false;
+  }
+  return true;
+}
+
 static vlx_status run_voxels(const vlx_node *node, vlx_frame *frame) {
   const vlx_slot *slot = &frame->slots[node->index];
   const int32_t rows = frame->input.features->rows;
@@ -105,6 +114,11 @@ static vlx_status run_voxels(const vlx_node *node, vlx_frame *frame) {
   VLX_TRY(vlx_map_describe(frame->manager, &slot->map->key, &info));
   VLX_REQUIRE(info.rows == rows, "the coordinates must be distinct, but %d of %d rows are repeats",
               rows - info.rows, rows);
+  // Dense tensors and boxes take memory for every batch index, used or not.
+  if (info.batch_count > VLX_MAX_SCANS && !is_all_sparse(frame->graph)) {
+    return VLX_FAIL(VLX_ERROR_RANGE, "the batch index %d passes the limit of %d scans",
+                    info.batch_count - 1, VLX_MAX_SCANS);
+  }
   frame->batch = VLX_MAX(info.batch_count, 1);
   frame->tally = NULL;
   features.order = slot->map->set.caller_rows;
@@ -165,14 +179,15 @@ static vlx_status describe_map(const vlx_input *input, params *self) {
   const vlx_grid *grid = &self->grid;
   vlx_axes cells = {.count = grid->bounded ? grid->dims : 0};
   for (int32_t i = 0; i < cells.count; i++)
-    cells.values[i] = (int32_t)grid->axes[grid->dims - 1 - i].end;
+    cells.values[i] = (int32_t)grid->axes[vlx_grid_column(grid, i)].end;
   vlx_key key;
   VLX_TRY(vlx_key_make(grid->dims, NULL, NULL, &key));
   VLX_TRY(vlx_map_outline(&key, input->spatial_shape.count ? &input->spatial_shape : &cells,
                           &self->outline));
   for (int32_t i = 0; i < cells.count; i++) {
     VLX_REQUIRE(self->outline.shape.values[i] >= cells.values[i],
-                "the spatial shape is %d on axis %d, where the grid has %d cells; it is (z, y, x)",
+                "the spatial shape is %d on axis %d, where the grid has %d cells; it is in "
+                "coordinate order",
                 self->outline.shape.values[i], i, cells.values[i]);
   }
   return VLX_OK;

@@ -51,6 +51,16 @@ class Bench {
     return Network(builder_, weights_).RunVoxels(voxels_).boxes;
   }
 
+  // Less those of scans without voxels.
+  Boxes Occupied(const Boxes &boxes) const {
+    Boxes kept;
+    for (const Box &box : boxes) {
+      const auto first = voxels_.rows.lower_bound({box.scan});
+      if (first != voxels_.rows.end() && first->first[0] == box.scan) kept.push_back(box);
+    }
+    return kept;
+  }
+
   vlx_builder *builder() const { return builder_; }
   vlx_voxelizer grid() const { return GridOf(voxels_); }
   int32_t stride() const { return stride_; }
@@ -129,7 +139,7 @@ TEST(AnchorHead, MatchesTheFormulas) {
                                   random.Pick({0, 1, 7, 100})};
     const Boxes expected = PlainAnchorHead(bench.tensors, head, bench.grid());
     const Boxes found = bench.Run(vlx_layer_anchor_head(bench.builder(), &head));
-    EXPECT_TRUE(SameBoxes(found, expected, kRounding));
+    EXPECT_TRUE(SameBoxes(found, bench.Occupied(expected), kRounding));
     boxes += expected.size();
   });
   EXPECT_GT(boxes, 100U);
@@ -149,7 +159,7 @@ TEST(CenterHead, MatchesTheFormulas) {
     head.max_boxes = random.Pick({0, 1, 7, 100});
     const Boxes expected = PlainCenterHead(bench.tensors, head, bench.grid(), bench.stride());
     const Boxes found = bench.Run(vlx_layer_center_head(bench.builder(), &head));
-    EXPECT_TRUE(SameBoxes(found, expected, kRounding));
+    EXPECT_TRUE(SameBoxes(found, bench.Occupied(expected), kRounding));
     boxes += expected.size();
   });
   EXPECT_GT(boxes, 100U);
@@ -204,7 +214,8 @@ TEST(NmsLayer, MatchesTheQuadraticLoopOnMergedHeads) {
     const bool by_class = random.OneIn(2);
     const vlx_value boxes = vlx_layer_concat(bench.builder(), heads, 2);
     const Boxes found = bench.Run(vlx_layer_nms(bench.builder(), boxes, &options, by_class));
-    EXPECT_TRUE(SameBoxes(found, PlainSuppress(merged, options, by_class), kRounding));
+    EXPECT_TRUE(
+        SameBoxes(found, bench.Occupied(PlainSuppress(merged, options, by_class)), kRounding));
     suppressed += merged.size() - found.size();
   });
   EXPECT_GT(suppressed, 20U);

@@ -214,6 +214,21 @@ TEST(BadArgument, AKernelMapOfAnotherRegionWithAsManyTaps) {
   const vlx_key key = frame.Insert({2, {0, 0, 0}});
   const vlx_kernel_map *other = frame.KernelMap(key, key, Region(VLX_RULE_MINKOWSKI, {1, 3}));
   EXPECT_REFUSED(Convolve(frame.context(), layer, other, {1}), "region");
+  vlx_region dilated = layer.region;
+  dilated.dilation = Axes({2});
+  for (const vlx_region &region : {dilated, Transposed(layer.region)}) {
+    EXPECT_REFUSED(Convolve(frame.context(), layer, frame.KernelMap(key, key, region), {1}),
+                   "region");
+  }
+  const Ints offsets = {0, 0, 0, 1, 0, -1};
+  Layer custom = {2, {}, 1, 1, {1, 2}};
+  custom.region.shape = VLX_REGION_CUSTOM;
+  custom.region.offset_count = 2;
+  vlx_region shifted = custom.region;
+  custom.region.offsets = offsets.data();
+  shifted.offsets = offsets.data() + 2;
+  EXPECT_REFUSED(Convolve(frame.context(), custom, frame.KernelMap(key, key, shifted), {1}),
+                 "region");
 }
 
 TEST(BadArgument, OfAVoxelizer) {

@@ -160,7 +160,78 @@ TEST(Description, TheFieldCountPicksAmongLists) {
   const auto fields = [&](int32_t given) {
     return vlx_model_describe(MakeModel(LoadText(context, text, given)))->field_count;
   };
-  EXPECT_SAME(Ints{fields(0), fields(3), fields(5), fields(4)}, {5, 3, 5, 5});
+  EXPECT_SAME(Ints{fields(0), fields(3), fields(5), fields(4)}, {5, 3, 5, 3});
+}
+
+TEST(Description, TheWeightsPickAmongListsOfFields) {
+  const Context context = MakeContext();
+  const std::string path = testing::TempDir() + "lists.json";
+  WriteFile(path, Replaced(WithLayers("minkowski",
+                                      R"({"op": "conv", "name": "a", "channels": 1, "size": 1})"),
+                           R"(["x", "y", "z", "intensity"])",
+                           R"([["x", "y", "z", "r", "g"], ["x", "y", "z"]])"));
+  Checkpoint checkpoint;
+  checkpoint.tensors["a.kernel"] = {{3, 1}, Floats(3)};
+  Model model;
+  ASSERT_EQ(vlx_model_load(context, path.c_str(), checkpoint.InFile().path, model.out()), VLX_OK);
+  EXPECT_EQ(vlx_model_describe(model)->field_count, 3);
+  checkpoint.tensors["a.kernel"] = {{4, 1}, Floats(4)};
+  Model none;
+  EXPECT_FAILS(vlx_model_load(context, path.c_str(), checkpoint.InFile().path, none.out()),
+               VLX_ERROR_FORMAT, "[5, 1]");
+}
+
+TEST(Description, ARangeTurnsTheAxesOnlyForSpconv) {
+  const Context context = MakeContext();
+  const auto cell = [&](const char *layout, const std::string &more) {
+    const std::string text = Replaced(WithLayers(layout, ""), R"("voxel_size": 1)",
+                                      R"("voxel_size": 1, "range": [0, 0, 0, 4, 5, 6])" + more);
+    const Result result = RunScan(MakeModel(LoadText(context, text)), FloatPoints({1, 2, 5, 0}, 4));
+    return result.outputs.at(0).coords.values;
+  };
+  EXPECT_SAME(cell("minkowski", ""), {0, 1, 2, 5});
+  EXPECT_SAME(cell("minkowski", R"(, "order": "zyx")"), {0, 5, 2, 1});
+  EXPECT_SAME(cell("spconv2", ""), {0, 5, 2, 1});
+  EXPECT_SAME(cell("spconv2", R"(, "order": "xyz")"), {0, 1, 2, 5});
+}
+
+TEST(Description, APointwiseSpconvLayerStaysOnItsRows) {
+  const Context context = MakeContext();
+  const auto run = [&](const std::string &op) {
+    return RunOnRings(LoadText(context, WithLayers("spconv2", R"(
+        {"op": "conv", "name": "down", "channels": 4, "size": 2, "stride": 2, "as": "coarse"},
+        {"op": ")" + op + R"(", "name": "mix", "channels": 4, "size": 1},
+        {"op": "add", "with": "coarse"},
+        {"op": "inverse_conv", "name": "up", "channels": 2, "size": 2})")));
+  };
+  EXPECT_TRUE(Same(run("conv"), run("submanifold_conv")));
+}
+
+TEST(Description, WhatWouldBeIgnoredIsRefused) {
+  ExpectMistake(R"("channels": null)", R"("name": "x", "channels": null)",
+                {"\"name\"", "parameter"});
+  ExpectMistake(R"("channels": 8, "each")", R"("channels": 8, "dilation": 1, "each")",
+                {"\"dilation\"", "both"});
+  ExpectMistake(
+      WithLayers("minkowski",
+                 R"({"op": "batch_norm", "name": "lost"}, {"op": "relu", "from": "input"})"),
+      {"lost", "nothing reads"});
+  ExpectMistake(
+      WithLayers("torchsparse1", R"({"op": "conv", "channels": 1, "size": 3, "cross": true})"),
+      {"TorchSparse"});
+  ExpectMistake(
+      WithLayers("torchsparse2", R"({"op": "conv", "channels": 1, "size": [2, 2, 2, 7]})"),
+      {"TorchSparse"});
+}
+
+TEST(Builder, SpconvsLayoutRefusesARuleThatWasLeftOut) {
+  const Context context = MakeContext();
+  const Builder builder = MakeBuilder(context, VLX_LAYOUT_SPCONV2);
+  const vlx_input input = LidarInput(1);
+  const vlx_conv_layer conv = {"down", 8, Region(VLX_RULE_MINKOWSKI, {3}, {2}, {1})};
+  vlx_builder_output(builder, "out",
+                     vlx_layer_conv(builder, vlx_layer_input(builder, &input), &conv));
+  EXPECT_FAILS(STATUS_OF(MakeModel(builder)), VLX_ERROR_ARGUMENT, "down", "VLX_RULE_SPCONV");
 }
 
 TEST(Description, AMistakeAtTheTopIsNamed) {

@@ -150,6 +150,17 @@ TEST_F(Weights, ABiasThatTheLayerLacksIsRefused) {
                "stem.conv.bias");
 }
 
+TEST_F(Weights, ALayerThatItsModuleLacksIsRefusedUnlessAllowed) {
+  checkpoint_.AddConv("stem_two.conv", layer_);
+  checkpoint_.tensors["stem.norm.num_batches_tracked"] = {{}, {1}};
+  EXPECT_EQ(Load(checkpoint_.InFile()), VLX_OK);
+  checkpoint_.AddNorm("stem.forgotten", layer_);
+  EXPECT_FAILS(Load(checkpoint_.InFile()), VLX_ERROR_FORMAT, "stem.forgotten.weight");
+  EXPECT_FAILS(Load(checkpoint_.InMemory(VLX_F32, "net.")), VLX_ERROR_FORMAT, "net.stem.forgotten");
+  vlx_builder_allow_unread(builder_);
+  EXPECT_SAME(Features(checkpoint_.InFile()), Expected());
+}
+
 TEST_F(Weights, ThereIsExactlyOneSource) {
   vlx_weights weights = checkpoint_.InMemory();
   weights.random = true;

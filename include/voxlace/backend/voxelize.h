@@ -17,6 +17,7 @@ typedef struct vlx_grid_axis {
 typedef struct vlx_grid {
   int32_t dims;
   bool bounded;
+  bool reversed;
   vlx_grid_axis axes[VLX_MAX_DIMS];
   int32_t max_points;  // INT32_MAX for no limit.
   int32_t max_voxels;
