@@ -34,7 +34,9 @@ typedef struct vlx_executor {
 } vlx_executor;
 
 // A context, a manager and a runner each take their working memory from an arena of their own. It
-// grows to the largest frame so far, and a frame under that mark allocates nothing.
+// grows to the largest frame so far, and a frame under that mark allocates nothing. On a GPU, a
+// runner's mark settles in its second frame, and its copy of the scans and its pinned memory are
+// apart from the arena, fixed or not.
 typedef struct vlx_arena_options {
   size_t reserve_bytes;  // Allocated up front.
   bool fixed;            // Return VLX_ERROR_CAPACITY rather than grow past `reserve_bytes`.
