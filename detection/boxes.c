@@ -188,6 +188,6 @@ vlx_status vlx_boxes_workspace_size(const vlx_context *context, int32_t boxes, s
   VLX_REQUIRE_POINTER(bytes);
   VLX_TRY(check_count("boxes", boxes));
   *bytes = VLX_ALIGNMENT + vlx_arena_footprint(sizeof(int32_t)) +
-           context->backend.boxes->scratch_bytes(boxes);
+           context->backend.boxes->footprint(context, boxes);
   return VLX_OK;
 }

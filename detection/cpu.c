@@ -122,9 +122,15 @@ static vlx_status points_in_boxes(const vlx_queue *queue, vlx_box_rows points, v
   return VLX_OK;
 }
 
+// NMS builds a box set too, and more.
+static size_t footprint(const vlx_context *context, int32_t boxes) {
+  (void)context;
+  return vlx_greedy_nms_bytes(boxes);
+}
+
 const vlx_box_ops vlx_cpu_box_ops = {
     .iou = iou,
     .points_in_boxes = points_in_boxes,
     .nms = vlx_greedy_nms,
-    .scratch_bytes = vlx_greedy_nms_bytes,  // NMS builds a box set too, and more.
+    .footprint = footprint,
 };

@@ -2,11 +2,17 @@
 
 #include "gpu/detection/primitives.h"
 
+// NMS shapes its boxes too, and takes more.
+static size_t footprint(const vlx_context *context, int32_t boxes) {
+  (void)context;
+  return vlx_gpu_nms_bytes(boxes);
+}
+
 const vlx_box_ops vlx_gpu_box_ops = {
     .iou = vlx_gpu_iou,
     .points_in_boxes = vlx_gpu_points_in_boxes,
     .nms = vlx_gpu_nms,
-    .scratch_bytes = vlx_gpu_nms_bytes,  // NMS shapes its boxes too, and takes more.
+    .footprint = footprint,
 };
 
 const vlx_head_ops vlx_gpu_head_ops = {

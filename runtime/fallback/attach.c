@@ -89,10 +89,9 @@ vlx_status vlx_fallback_attach(vlx_context *context) {
       &vlx_fallback_voxelize_ops,
       &vlx_fallback_feature_ops,
       &vlx_fallback_plane_ops,
-      &self->boxes,
+      &vlx_fallback_box_ops,
       &vlx_fallback_head_ops,
       table->convolves_all_it_packs,
   };
-  self->boxes = vlx_fallback_box_ops(context);
   return VLX_OK;
 }

@@ -1,3 +1,4 @@
+#include "core/integer.h"
 #include "detection/geometry.h"
 #include "runtime/fallback/stage.h"
 
@@ -8,23 +9,9 @@ static vlx_box_rows stage_boxes(vlx_stage *stage, vlx_box_rows device, int32_t c
   return (vlx_box_rows){room.data, room.data ? room.pitch : columns, count};
 }
 
-// scratch_bytes() is given no context, so one answer cannot cover both sides. Where they share a
-// workspace it is the CPU's, which can take any call; the vendor takes those that fit.
-static const char *lack_of_room(const vlx_queue *queue, vlx_box_rows boxes) {
-  const vlx_box_ops *vendor = &vlx_fallback_of(queue->context)->ops.boxes;
-  const vlx_arena *arena = queue->arena;
-  if (!arena->borrowed || !vendor->scratch_bytes || !vlx_cpu_shares_arena(queue->context)) {
-    return NULL;
-  }
-  const vlx_arena_usage usage = vlx_arena_measure(arena);
-  const size_t free_bytes = usage.capacity_bytes - usage.high_water_bytes;
-  return vendor->scratch_bytes(boxes.count.capacity) > free_bytes ? "the workspace is too small"
-                                                                  : NULL;
-}
-
 static vlx_status iou(const vlx_queue *queue, const vlx_iou_options *options, vlx_box_rows a,
                       vlx_box_rows b, float *out) {
-  VLX_OFFER_UNLESS(lack_of_room(queue, b), queue, boxes, iou, options, a, b, out);
+  VLX_OFFER(queue, boxes, iou, options, a, b, out);
   vlx_stage stage;
   vlx_stage_open(&stage, queue);
   a = stage_boxes(&stage, a, vlx_box_columns(options->kind));
@@ -38,8 +25,7 @@ static vlx_status iou(const vlx_queue *queue, const vlx_iou_options *options, vl
 
 static vlx_status points_in_boxes(const vlx_queue *queue, vlx_box_rows points, vlx_box_rows boxes,
                                   int32_t *first, uint8_t *inside) {
-  VLX_OFFER_UNLESS(lack_of_room(queue, boxes), queue, boxes, points_in_boxes, points, boxes, first,
-                   inside);
+  VLX_OFFER(queue, boxes, points_in_boxes, points, boxes, first, inside);
   vlx_stage stage;
   vlx_stage_open(&stage, queue);
   points = stage_boxes(&stage, points, 3);
@@ -55,7 +41,7 @@ static vlx_status points_in_boxes(const vlx_queue *queue, vlx_box_rows points, v
 
 static vlx_status nms(const vlx_queue *queue, const vlx_nms_options *options, vlx_box_rows boxes,
                       const float *scores, const vlx_nms_outputs *out) {
-  VLX_OFFER_UNLESS(lack_of_room(queue, boxes), queue, boxes, nms, options, boxes, scores, out);
+  VLX_OFFER(queue, boxes, nms, options, boxes, scores, out);
   vlx_stage stage;
   vlx_stage_open(&stage, queue);
   boxes = stage_boxes(&stage, boxes, vlx_box_columns(options->kind));
@@ -80,14 +66,12 @@ static vlx_status nms(const vlx_queue *queue, const vlx_nms_options *options, vl
   return vlx_stage_close(&stage);
 }
 
-static size_t no_scratch(int32_t boxes) {
-  (void)boxes;
-  return 0;
+static size_t footprint(const vlx_context *context, int32_t boxes) {
+  const vlx_box_ops *vendor = &vlx_fallback_of(context)->ops.boxes;
+  const size_t own = vendor->footprint ? vendor->footprint(context, boxes) : 0;
+  if (!vlx_cpu_shares_arena(context)) return own;
+  const size_t cpu = context->host->backend.boxes->footprint(context->host, boxes);
+  return VLX_MAX(own, cpu);
 }
 
-vlx_box_ops vlx_fallback_box_ops(const vlx_context *context) {
-  const vlx_box_ops *sizing = vlx_cpu_shares_arena(context) ? context->host->backend.boxes
-                                                            : &vlx_fallback_of(context)->ops.boxes;
-  return (vlx_box_ops){iou, points_in_boxes, nms,
-                       sizing->scratch_bytes ? sizing->scratch_bytes : no_scratch};
-}
+const vlx_box_ops vlx_fallback_box_ops = {iou, points_in_boxes, nms, footprint};

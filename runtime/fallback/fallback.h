@@ -31,7 +31,6 @@ typedef struct vlx_vendor_ops {
 typedef struct vlx_fallback {
   vlx_backend vendor;  // Without its parts.
   vlx_vendor_ops ops;
-  vlx_box_ops boxes;  // The wrappers, with the scratch_bytes() that suits this context.
   atomic_bool reported[VLX_OPERATOR_COUNT];
 } vlx_fallback;
 
@@ -88,7 +87,7 @@ extern const vlx_voxelize_ops vlx_fallback_voxelize_ops;
 extern const vlx_feature_ops vlx_fallback_feature_ops;
 extern const vlx_plane_ops vlx_fallback_plane_ops;
 extern const vlx_head_ops vlx_fallback_head_ops;
-vlx_box_ops vlx_fallback_box_ops(const vlx_context *context);
+extern const vlx_box_ops vlx_fallback_box_ops;
 
 // For blocks from upload() and from pack().
 void vlx_fallback_release(const vlx_context *context, void *block);

@@ -41,15 +41,9 @@ NEED_DEVICE_SCRATCH = [
     "Workspace.LeavesTheContextUntouched",
 ]
 
-# These read a result's `layers` without asking for a profile.
-NEED_A_PROFILE = [
-    "Description.ANameStaysText",
-    "Graph.NormAdditionAndActivation*",
-]
-
 LEFT_OUT = {
     "host": SLOW,
-    "own": SLOW + NEED_DEVICE_SCRATCH + NEED_A_PROFILE,
+    "own": SLOW + NEED_DEVICE_SCRATCH,
 }
 
 # The suites of every back end, on the toy.
@@ -61,10 +55,10 @@ LEFT_OUT = {
         BUSY_MACHINE,
         VLX_TOY_MEMORY = memory,
     ),
-    linkopts = ["-Wl,--wrap=vlx_kernel_map_pairs"],
     tags = ["no_arm"],  # It would only be slow: nothing in it depends on the processor.
     deps = [
         ":cases",
+        "//tests/detection:cases",
         "//tests/engine:cases",
         "//tests/net:cases",
     ],

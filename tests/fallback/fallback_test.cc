@@ -219,7 +219,7 @@ TEST_F(Fallback, NamesAVendorsBreachOfTheContract) {
 
 TEST_F(Fallback, AWorkspaceOfTheQueriedSizeServesWhicheverSideRuns) {
   vlx_box_ops boxes = {};
-  boxes.scratch_bytes = [](int32_t) { return vlx_backend_footprint(1 << 20); };
+  boxes.footprint = [](const vlx_context *, int32_t) { return vlx_backend_footprint(1 << 20); };
   boxes.iou = [](const vlx_queue *queue, auto...) {
     void *block = nullptr;
     const vlx_status status = vlx_backend_take(queue, 1 << 20, 1, 0, &block);

@@ -66,13 +66,3 @@ void CopyToHost(void *to, const void *from, size_t bytes) {
 }
 
 }  // namespace vlxtest
-
-// ReadPairs() puts `starts` in the device's memory, and the library writes it from the host.
-// NOLINTBEGIN(bugprone-reserved-identifier)
-extern "C" decltype(vlx_kernel_map_pairs) __real_vlx_kernel_map_pairs;
-extern "C" vlx_status __wrap_vlx_kernel_map_pairs(const vlx_kernel_map *kernel_map, int64_t *starts,
-                                                  int32_t *in_rows, int32_t *out_rows) {
-  if (vlxtest::OnDevice(starts)) starts = vlxtest::SharedToy().Reach(starts);
-  return __real_vlx_kernel_map_pairs(kernel_map, starts, in_rows, out_rows);
-}
-// NOLINTEND(bugprone-reserved-identifier)

@@ -37,7 +37,7 @@ typedef struct vlx_box_ops {
                     const float *scores, const vlx_nms_outputs *out);
 
   // The most that any of the above takes from the arena, as a sum of footprints.
-  size_t (*scratch_bytes)(int32_t boxes);
+  size_t (*footprint)(const vlx_context *context, int32_t boxes);
 } vlx_box_ops;
 
 #endif
