@@ -212,7 +212,7 @@ TEST_P(OpenPcdet, MatchesItsPlainRendering) {
 }
 
 TEST_P(OpenPcdet, NeitherABatchNorTheBackgroundChangesABit) {
-  Crop(256, 128);
+  Crop(Scaled(256, 64), Scaled(128, 96));
   const std::vector<Floats> scans = {Street(1), {}, Street(2)};
   const Network plain(builder_, random_weights_, {{}, true});
   Boxes alone;

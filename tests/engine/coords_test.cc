@@ -67,9 +67,11 @@ TEST(Manager, ATakenKeyGetsTheSameFreshIdsInEveryFrame) {
 
 TEST(Manager, HoldsManyMaps) {
   const Frame frame;
-  std::vector<vlx_key> keys(400);
-  for (int32_t i = 0; i < 400; i++) keys[i] = frame.Stride(frame.Insert({1, {0, i}}), VLX_AXES(2));
-  for (int32_t i = 0; i < 400; i++) ASSERT_SAME(frame.ReadCoords(keys[i]).values, {0, i / 2 * 2});
+  const int32_t count = Scaled(400, 40);
+  std::vector<vlx_key> keys(count);
+  for (int32_t i = 0; i < count; i++)
+    keys[i] = frame.Stride(frame.Insert({1, {0, i}}), VLX_AXES(2));
+  for (int32_t i = 0; i < count; i++) ASSERT_SAME(frame.ReadCoords(keys[i]).values, {0, i / 2 * 2});
 }
 
 TEST(Manager, ResetForgetsMapsAndCaches) {

@@ -216,7 +216,7 @@ void ExpectSameFrames(const Twins &twins) {
   EXPECT_GT(skipped, 0);
 }
 
-TEST(GpuFrames, AnAnchorDetectorEqualsTheCpu) {
+TEST(GpuDetectors, AnAnchorDetectorEqualsTheCpu) {
   ExpectSameFrames(Twins([](vlx_builder *builder) {
     const vlx_value plane = BirdsEyeView(builder);
     const std::vector<vlx_anchor> anchors(4, {{0.3F, 0.2F, 1}, 1, 0.5F});
@@ -233,7 +233,7 @@ TEST(GpuFrames, AnAnchorDetectorEqualsTheCpu) {
   }));
 }
 
-TEST(GpuFrames, MergedCenterHeadsOnSparseCellsEqualTheCpu) {
+TEST(GpuDetectors, MergedCenterHeadsOnSparseCellsEqualTheCpu) {
   ExpectSameFrames(Twins([](vlx_builder *builder) {
     const vlx_value cells = vlx_layer_to_sparse(builder, BirdsEyeView(builder));
     const auto cut = [&](const char *name, int32_t channels) {
@@ -260,7 +260,7 @@ TEST(GpuFrames, MergedCenterHeadsOnSparseCellsEqualTheCpu) {
   }));
 }
 
-TEST(GpuFrames, UnboundedVoxelsEqualTheCpuWhenCrowdedFarOrTooFar) {
+TEST(GpuDetectors, UnboundedVoxelsEqualTheCpuWhenCrowdedFarOrTooFar) {
   const Twins twins([](vlx_builder *builder) {
     vlx_input input = {{"x", "y", "z", "intensity"}, vlx_voxelizer_unbounded(3, 4)};
     input.voxelizer.reduction = VLX_REDUCE_MEAN;

@@ -22,14 +22,14 @@ struct Backbone {
   int32_t fields;
   float x, y, reach;  // The square that the emulation takes.
 
-  Points Load() const {
+  Floats Load() const {
     const Floats whole = LoadScan(scan);
     Floats kept;
     for (const float *point = whole.data(); point < whole.data() + whole.size(); point += fields) {
       const bool inside = std::abs(point[0] - x) < reach && std::abs(point[1] - y) < reach;
       if (inside || !Emulated()) kept.insert(kept.end(), point, point + fields);
     }
-    return FloatPoints(kept, fields);
+    return kept;
   }
 };
 
@@ -47,9 +47,16 @@ class SameAsCpu : public testing::TestWithParam<Backbone> {
  protected:
   void SetUp() override {
     SKIP_WITHOUT_SHARED();
-    scan_ = GetParam().Load();
-    expected_ = RunScan(LoadWithSharedWeights(MakeCpuContext(), GetParam().name), scan_);
-    ASSERT_GT(expected_.raw.voxels, 100);
+    const Floats values = GetParam().Load();
+    scan_ = FloatPoints(values, GetParam().fields);
+    const Context cpu = MakeCpuContext();
+    const Model model = LoadWithSharedWeights(cpu, GetParam().name);
+    const Runner runner = MakeRunner(model);
+    vlx_result raw;
+    ASSERT_OK(vlx_runner_run(runner, vlx_points_f32(values.data(), scan_.count, GetParam().fields),
+                             &raw));
+    ASSERT_GT(raw.voxels, 100);
+    expected_ = ReadResult(raw);
   }
 
   Points scan_;

@@ -13,21 +13,6 @@ Builder Load(const vlx_context *context, const std::string &path, int32_t fields
   return builder;
 }
 
-Result Read(const vlx_result &raw) {
-  Result result = {{}, raw};
-  for (int32_t i = 0; i < raw.output_count; i++) {
-    const vlx_output &output = raw.outputs[i];
-    const size_t rows = output.rows;
-    result.outputs.push_back({output.name,
-                              {output.dims, Download(output.coords, rows * (1 + output.dims))},
-                              output.channels,
-                              Download(output.features, rows * output.channels),
-                              Ints(output.tensor_stride, output.tensor_stride + output.dims),
-                              Ints(output.coord_step, output.coord_step + output.dims)});
-  }
-  return result;
-}
-
 }  // namespace
 
 vlx_weights RandomWeights(uint64_t seed) { return {nullptr, nullptr, 0, true, seed}; }
@@ -80,11 +65,26 @@ vlx_input LidarInput(float voxel_size) {
   return {{"x", "y", "z", "intensity"}, vlx_voxelizer_unbounded(3, voxel_size)};
 }
 
+Result ReadResult(const vlx_result &raw) {
+  Result result = {{}, raw};
+  for (int32_t i = 0; i < raw.output_count; i++) {
+    const vlx_output &output = raw.outputs[i];
+    const size_t rows = output.rows;
+    result.outputs.push_back({output.name,
+                              {output.dims, Download(output.coords, rows * (1 + output.dims))},
+                              output.channels,
+                              Download(output.features, rows * output.channels),
+                              Ints(output.tensor_stride, output.tensor_stride + output.dims),
+                              Ints(output.coord_step, output.coord_step + output.dims)});
+  }
+  return result;
+}
+
 Result RunScan(vlx_runner *runner, const Points &scan) {
   const DevicePoints points(scan);
   vlx_result result;
   Check(vlx_runner_run(runner, points.view(), &result));
-  return Read(result);
+  return ReadResult(result);
 }
 
 Result RunScan(const vlx_model *model, const Points &scan) {
@@ -97,7 +97,7 @@ Result RunBatch(vlx_runner *runner, const std::vector<Points> &scans) {
   for (size_t i = 0; i < scans.size(); i++) views[i] = points.emplace_back(scans[i]).view();
   vlx_result result;
   Check(vlx_runner_run_batch(runner, views.data(), static_cast<int32_t>(views.size()), &result));
-  return Read(result);
+  return ReadResult(result);
 }
 
 Result RunVoxels(vlx_runner *runner, const Coords &coords, const Floats &features,
@@ -108,7 +108,7 @@ Result RunVoxels(vlx_runner *runner, const Coords &coords, const Floats &feature
   vlx_result result;
   Check(vlx_runner_run_voxels(runner, rows.data(), &matrix, &result));
   EXPECT_SAME(values.Read(), features) << "the caller's features were written";
-  return Read(result);
+  return ReadResult(result);
 }
 
 testing::AssertionResult Same(const Result &actual, const Result &expected) {

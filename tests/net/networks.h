@@ -37,6 +37,8 @@ struct Result {
   vlx_result raw;  // Its pointers last until the runner's next frame.
 };
 
+Result ReadResult(const vlx_result &raw);
+// These put their input in the device's memory.
 Result RunScan(vlx_runner *runner, const Points &scan);
 Result RunBatch(vlx_runner *runner, const std::vector<Points> &scans);
 Result RunVoxels(vlx_runner *runner, const Coords &coords, const Floats &features,

@@ -45,7 +45,7 @@ void TestAllocator::Release(void *memory) {
 
 int FailEachAllocation(const std::function<void(TestAllocator &)> &job) {
   int failures = 0;
-  for (int granted = 0; !testing::Test::HasFailure(); granted++) {
+  for (int granted = 0; !testing::Test::HasFailure(); granted += Scaled(1, 1 + granted / 16)) {
     SCOPED_TRACE("allocation " + std::to_string(granted) + " refused");
     TestAllocator allocator;
     allocator.RefuseAfter(granted);

@@ -45,6 +45,7 @@ class TestAllocator {
 
 // Runs `job` once for each of its allocations, refusing that one. It must then throw
 // VLX_ERROR_MEMORY through Check() or get by without, and leak nothing. Returns how many threw.
+// An emulator tries the first 16, and then ever fewer.
 int FailEachAllocation(const std::function<void(TestAllocator &)> &job);
 
 }  // namespace vlxtest
