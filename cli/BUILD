@@ -1,14 +1,43 @@
-load("//bazel:defs.bzl", "vlx_c_binary")
+load("//bazel:defs.bzl", "vlx_c_binary", "vlx_c_library")
 
 vlx_c_binary(
     name = "voxlace",
-    srcs = glob([
-        "**/*.c",
-        "**/*.h",
-    ]),
+    srcs = select({
+        "//bazel:cuda": ["gpu_cuda.c"],
+        "//conditions:default": ["gpu_no_cuda.c"],
+    }),
     visibility = ["//visibility:public"],
     deps = [
+        ":commands",
         "//:voxlace",
+    ] + select({
+        "//bazel:cuda": ["@local_cuda//:cudart"],
+        "//conditions:default": [],
+    }),
+)
+
+# Its CUDA device is the emulation.
+vlx_c_binary(
+    name = "voxlace_emulated",
+    testonly = True,
+    srcs = ["gpu_cuda.c"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":commands",
+        "//:voxlace_emulated",
+        "//tests/emulation",
+    ],
+)
+
+vlx_c_library(
+    name = "commands",
+    srcs = glob(
+        ["**/*.c"],
+        exclude = ["gpu_*.c"],
+    ),
+    hdrs = glob(["**/*.h"]),
+    deps = [
+        "//:public_headers",
         "//bench/plain",
         "//third_party/jansson",
         "//third_party/libpng",

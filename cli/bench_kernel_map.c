@@ -5,6 +5,7 @@
 
 #include "bench/plain/plain_map.h"
 #include "cli/commands.h"
+#include "cli/gpu.h"
 #include "cli/scan.h"
 
 // The plain map takes so long that a few runs settle its time.
@@ -16,7 +17,8 @@ typedef struct workload {
   int32_t repeat;
   int64_t points;
   int32_t rows;
-  int32_t *coords;  // [rows, 1 + DIMS], distinct, in the order of the scan.
+  int32_t *coords;   // [rows, 1 + DIMS], distinct, in the order of the scan.
+  void *gpu_coords;  // Their copy, if the device is a GPU.
 } workload;
 
 // The times are those of the fastest run.
@@ -54,17 +56,28 @@ static bool load_workload(const options *given, vlx_context *context, workload *
   return voxelized;
 }
 
+static bool upload_workload(const device *on, workload *work) {
+  const size_t bytes = (size_t)work->rows * (1 + DIMS) * sizeof(int32_t);
+  return !is_gpu(on) ||
+         gpu_upload(on->options.device_index, work->coords, bytes, &work->gpu_coords);
+}
+
+static bool finished(const workload *work, vlx_status status) {
+  return succeeded(status) && (!work->gpu_coords || gpu_wait());
+}
+
 static bool run_voxlace(vlx_manager *manager, const workload *work, measurement *best) {
   const vlx_region region = {.size = VLX_AXES(work->kernel)};
   const vlx_kernel_map *kernel_map = NULL;
+  const int32_t *coords = work->gpu_coords ? work->gpu_coords : work->coords;
   vlx_key key;
   if (!succeeded(vlx_key_make(DIMS, NULL, NULL, &key))) return false;
 
   const double start = seconds_now();
   vlx_manager_reset(manager);
-  if (!succeeded(vlx_insert_and_map(manager, &key, work->coords, work->rows, NULL))) return false;
+  if (!finished(work, vlx_insert_and_map(manager, &key, coords, work->rows, NULL))) return false;
   const double inserted = seconds_now();
-  if (!succeeded(vlx_kernel_map_get(manager, &key, &key, &region, &kernel_map))) return false;
+  if (!finished(work, vlx_kernel_map_get(manager, &key, &key, &region, &kernel_map))) return false;
   keep_if_faster(best, start, inserted, seconds_now());
 
   vlx_kernel_map_info info;
@@ -126,7 +139,7 @@ static void print_row(const char *name, const measurement *self) {
          self->insert_ms, self->kernel_map_ms);
 }
 
-static int bench_kernel_map(const options *given, vlx_context *context) {
+static int bench_kernel_map(const options *given, const device *on) {
   if (given->operand_count != 1) {
     complain("bench kernel-map takes one point cloud, not %d", given->operand_count);
     return report_complaint(EXIT_USAGE);
@@ -140,23 +153,23 @@ static int bench_kernel_map(const options *given, vlx_context *context) {
                    .repeat = given->repeat ? given->repeat : 20};
   measurement ours;
   measurement plain;
-  const bool measured =
-      load_workload(given, context, &work) && measure(context, &work, &ours, &plain);
+  const bool measured = load_workload(given, on->cpu, &work) && upload_workload(on, &work) &&
+                        measure(on->context, &work, &ours, &plain);
+  gpu_release(work.gpu_coords);
   free(work.coords);
   if (!measured) return report_complaint(EXIT_FAILURE);
 
-  const char *isa = vlx_isa_name(vlx_context_isa(context));
-  const int32_t threads = vlx_context_threads(context);
   if (given->text[OPTION_JSON]) {
     json_t *report = measurement_to_json(&ours);
     json_object_update_new(
-        report,
-        json_pack("{s:o, s:I, s:i, s:s, s:i}", "plain", measurement_to_json(&plain), "points",
-                  (json_int_t)work.points, "repeat", work.repeat, "isa", isa, "threads", threads));
-    print_json(report);
+        report, json_pack("{s:o, s:I, s:i}", "plain", measurement_to_json(&plain), "points",
+                          (json_int_t)work.points, "repeat", work.repeat));
+    print_json(with_device(report, on));
   } else {
-    printf("%" PRId64 " points, voxel size %g, kernel %d; best of %d (%s, threads: %d)\n\n",
-           work.points, work.voxel_size, work.kernel, work.repeat, isa, threads);
+    printf("%" PRId64 " points, voxel size %g, kernel %d; best of %d (", work.points,
+           work.voxel_size, work.kernel, work.repeat);
+    print_device(on);
+    puts(")\n");
     printf("%-12s %10s %12s %10s %14s\n", "", "voxels", "pairs", "insert_ms", "kernel_map_ms");
     print_row("voxlace", &ours);
     print_row("plain uthash", &plain);

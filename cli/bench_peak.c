@@ -2,19 +2,20 @@
 
 #include "cli/commands.h"
 
-static int bench_peak(const options *given, vlx_context *context) {
+static int bench_peak(const options *given, const device *on) {
   if (given->operand_count > 0) {
     complain("bench peak takes only options, not \"%s\"", given->operands[0]);
     return report_complaint(EXIT_USAGE);
   }
   double gflops = 0;
-  if (!succeeded(vlx_context_measure_peak(context, &gflops))) return report_complaint(EXIT_FAILURE);
-  const char *isa = vlx_isa_name(vlx_context_isa(context));
-  const int32_t threads = vlx_context_threads(context);
+  if (!succeeded(vlx_context_measure_peak(on->context, &gflops)))
+    return report_complaint(EXIT_FAILURE);
   if (given->text[OPTION_JSON]) {
-    print_json(json_pack("{s:f, s:s, s:i}", "gflops", gflops, "isa", isa, "threads", threads));
+    print_json(with_device(json_pack("{s:f}", "gflops", gflops), on));
   } else {
-    printf("%.1f GFLOP/s (float32, %s, threads: %d)\n", gflops, isa, threads);
+    printf("%.1f GFLOP/s (", gflops);
+    print_device(on);
+    puts(")");
   }
   return EXIT_SUCCESS;
 }

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <popt.h>
 #include <stdlib.h>
@@ -21,6 +22,9 @@ static const struct {
     [OPTION_PNG] = {"png", "PATH", "draw it from above: a .png file, or a folder", 0},
     [OPTION_VOXEL_SIZE] = {"voxel-size", "S", "a voxel's edge (default 0.05)", 0},
     [OPTION_KERNEL] = {"kernel", "K", "the kernel's edge in voxels (default 3)", 0},
+    [OPTION_DEVICE] = {"device", "NAME", "cpu (the default), cuda, or cuda:N for GPU number N", 0},
+    [OPTION_PRECISION] = {"precision", "NAME", "f32 (the default); on a GPU, tf32, f16 or bf16", 0},
+    [OPTION_ALGORITHM] = {"algorithm", "NAME", "auto (the default), fused or, on a GPU, gemm", 0},
     [OPTION_THREADS] = {"threads", "N", "default: OMP_NUM_THREADS, or every processor", 0},
     [OPTION_ISA] = {"isa", "NAME", "avx512, avx2, neon or portable (default: the fastest)", 0},
     [OPTION_REPEAT] = {"repeat", "N", "time N runs", 0},
@@ -71,6 +75,44 @@ static bool parse_isa(const char *text, vlx_isa *isa) {
   return complain("--isa must be avx512, avx2, neon or portable, not \"%s\"", text);
 }
 
+static bool parse_device(const char *text, vlx_context_options *context) {
+  if (!text || strcmp(text, "cpu") == 0) return true;
+  context->device = VLX_DEVICE_CUDA;
+  if (strcmp(text, "cuda") == 0) return true;
+  static const char prefix[] = "cuda:";
+  if (strncmp(text, prefix, strlen(prefix)) == 0 && isdigit((unsigned char)text[strlen(prefix)])) {
+    char *end = NULL;
+    const long index = strtol(text + strlen(prefix), &end, 10);
+    context->device_index = (int32_t)index;
+    if (!*end && index <= INT32_MAX) return true;
+  }
+  return complain("--device must be cpu, cuda or cuda:N, not \"%s\"", text);
+}
+
+// Not given, it is the first; -1 if it is none.
+static int index_of_name(const char *text, const char *const *names) {
+  for (int i = 0; names[i]; i++) {
+    if (!text || strcmp(text, names[i]) == 0) return i;
+  }
+  return -1;
+}
+
+static bool parse_method(options *given) {
+  const int precision = index_of_name(given->text[OPTION_PRECISION], precision_names);
+  const int algorithm = index_of_name(given->text[OPTION_ALGORITHM], algorithm_names);
+  if (precision < 0) {
+    return complain("--precision must be f32, tf32, f16 or bf16, not \"%s\"",
+                    given->text[OPTION_PRECISION]);
+  }
+  if (algorithm < 0) {
+    return complain("--algorithm must be auto, fused or gemm, not \"%s\"",
+                    given->text[OPTION_ALGORITHM]);
+  }
+  given->context.precision = (vlx_precision)precision;
+  given->context.algorithm = (vlx_conv_algorithm)algorithm;
+  return true;
+}
+
 static bool parse(poptContext parser, options *given) {
   int id = 0;
   while ((id = poptGetNextOpt(parser)) > 0) {
@@ -87,7 +129,8 @@ static bool parse(poptContext parser, options *given) {
          parse_count(given, OPTION_REPEAT, MAX_REPEAT, &given->repeat) &&
          parse_count(given, OPTION_THREADS, VLX_MAX_THREADS, &given->context.threads) &&
          parse_size(given, OPTION_VOXEL_SIZE, &given->voxel_size) &&
-         parse_isa(given->text[OPTION_ISA], &given->context.isa);
+         parse_isa(given->text[OPTION_ISA], &given->context.isa) &&
+         parse_device(given->text[OPTION_DEVICE], &given->context) && parse_method(given);
 }
 
 static void print_help(const command *chosen, const struct poptOption *table) {
@@ -100,18 +143,17 @@ static void print_help(const command *chosen, const struct poptOption *table) {
   }
 }
 
-static int run_in_context(const command *chosen, const options *given) {
-  vlx_context *context = NULL;
-  if (!succeeded(vlx_context_create(&given->context, &context))) {
-    return report_complaint(EXIT_FAILURE);
-  }
-  const int status = chosen->run(given, context);
-  vlx_context_destroy(context);
+static int run_on_device(const command *chosen, const options *given) {
+  device on;
+  const int status =
+      device_open(&given->context, &on) ? chosen->run(given, &on) : report_complaint(EXIT_FAILURE);
+  device_close(&on);
   return status;
 }
 
 int run_command(const command *chosen, int argc, const char **argv) {
-  static const option shared[] = {OPTION_THREADS, OPTION_ISA, OPTION_JSON, OPTION_HELP, 0};
+  static const option shared[] = {OPTION_DEVICE, OPTION_PRECISION, OPTION_ALGORITHM, OPTION_THREADS,
+                                  OPTION_ISA,    OPTION_JSON,      OPTION_HELP,      0};
   struct poptOption table[OPTION_END] = {0};
   add_options(add_options(table, chosen->options), shared);
   poptContext parser = poptGetContext(NULL, argc, argv, table, POPT_CONTEXT_KEEP_FIRST);
@@ -123,7 +165,7 @@ int run_command(const command *chosen, int argc, const char **argv) {
   } else if (given.text[OPTION_HELP]) {
     print_help(chosen, table);
   } else {
-    status = run_in_context(chosen, &given);
+    status = run_on_device(chosen, &given);
   }
   if (status == EXIT_USAGE) fprintf(stderr, "See `voxlace %s --help`.\n", chosen->name);
   for (int id = 0; id < OPTION_END; id++) free(given.text[id]);

@@ -2,7 +2,7 @@
 #ifndef VOXLACE_CLI_OPTIONS_H
 #define VOXLACE_CLI_OPTIONS_H
 
-#include "cli/common.h"
+#include "cli/device.h"
 
 typedef enum option {
   OPTION_WEIGHTS = 1,
@@ -13,6 +13,9 @@ typedef enum option {
   OPTION_PNG,
   OPTION_VOXEL_SIZE,
   OPTION_KERNEL,
+  OPTION_DEVICE,
+  OPTION_PRECISION,
+  OPTION_ALGORITHM,
   OPTION_THREADS,
   OPTION_ISA,
   OPTION_REPEAT,
@@ -37,9 +40,9 @@ typedef struct command {
   const char *name;
   const char *operands;
   const char *summary;
-  option options[OPTION_END];  // Besides --threads, --isa, --json and --help.
+  option options[OPTION_END];  // Besides those that every command takes.
   // Returns the exit status, having reported any failure.
-  int (*run)(const options *given, vlx_context *context);
+  int (*run)(const options *given, const device *on);
 } command;
 
 // Parses the words after the command's name, and runs it. Returns the exit status.

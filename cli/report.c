@@ -98,8 +98,9 @@ void print_summary(const scan *self) {
   if (self->repeat > 1) {
     printf(", the best of %d; median %.2f ms", self->repeat, 1e3 * self->median_seconds);
   }
-  printf(" (%s, threads: %d)\n", vlx_isa_name(vlx_context_isa(self->net->context)),
-         vlx_context_threads(self->net->context));
+  printf(" (");
+  print_device(self->net->on);
+  puts(")");
   for (int32_t i = 0; i < result->output_count; i++) {
     const vlx_output *output = &result->outputs[i];
     printf("  %s: %d rows of %d channels\n", output->name, output->rows, output->channels);
@@ -166,8 +167,6 @@ json_t *scan_to_json(const scan *self) {
   } entries[] = {
       {"scan", text_to_json(self->path)},
       {"random_weights", json_boolean(self->net->weights.random)},
-      {"isa", json_string(vlx_isa_name(vlx_context_isa(self->net->context)))},
-      {"threads", json_integer(vlx_context_threads(self->net->context))},
       {"points", json_integer(self->points.count)},
       {"fields", json_integer(self->points.field_count)},
       {"dropped_points", json_integer(result->dropped_points)},
@@ -187,5 +186,5 @@ json_t *scan_to_json(const scan *self) {
     json_object_set_new(report, entries[i].key, entries[i].value);
   }
   if (self->model->detects) json_object_set_new(report, "boxes", boxes_to_json(self));
-  return report;
+  return with_device(report, self->net->on);
 }

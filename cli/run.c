@@ -44,8 +44,8 @@ static bool run_one(network *net, const options *given, const destinations *plan
   return ok;
 }
 
-static int run_all(const options *given, vlx_context *context, const destinations *plan) {
-  network net = {.context = context,
+static int run_all(const options *given, const device *on, const destinations *plan) {
+  network net = {.on = on,
                  .path = given->operands[0],
                  .weights = {.path = given->text[OPTION_WEIGHTS],
                              .random = given->text[OPTION_RANDOM_WEIGHTS] != NULL,
@@ -65,10 +65,10 @@ static int run_all(const options *given, vlx_context *context, const destination
   return failures > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int run(const options *given, vlx_context *context) {
+static int run(const options *given, const device *on) {
   destinations plan = {0};
-  const int status = check_usage(given) && destinations_plan(given, context, &plan)
-                         ? run_all(given, context, &plan)
+  const int status = check_usage(given) && destinations_plan(given, on->cpu, &plan)
+                         ? run_all(given, on, &plan)
                          : report_complaint(EXIT_USAGE);
   destinations_release(&plan);
   return status;

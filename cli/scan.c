@@ -4,15 +4,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+// On a GPU, a runner learns its sizes, rehearses and records before it replays a frame.
+enum { FRAMES_BEFORE_REPLAY = 3 };
+
 void network_unload(network *net) {
+  vlx_runner_destroy(net->profiler);
   vlx_runner_destroy(net->runner);
   vlx_model_destroy(net->model);
-  net->runner = NULL;
+  net->profiler = net->runner = NULL;
   net->model = NULL;
+  net->warm = false;
 }
 
 static int32_t field_count(const network *net) {
   return vlx_model_describe(net->model)->field_count;
+}
+
+static bool create_runners(network *net) {
+  const vlx_runner_options profiling = {.profile = true};
+  return succeeded(vlx_runner_create(net->model, NULL, &net->runner)) &&
+         (!is_gpu(net->on) || succeeded(vlx_runner_create(net->model, &profiling, &net->profiler)));
 }
 
 // With `fields` 0, for the description's first list.
@@ -20,9 +31,9 @@ static bool load(network *net, int32_t fields) {
   if (net->model && (fields == net->loaded_for || fields == field_count(net))) return true;
   network_unload(net);
   vlx_builder *builder = NULL;
-  const bool loaded = succeeded(vlx_builder_load(net->context, net->path, fields, &builder)) &&
+  const bool loaded = succeeded(vlx_builder_load(net->on->context, net->path, fields, &builder)) &&
                       succeeded(vlx_model_create(builder, &net->weights, &net->model)) &&
-                      succeeded(vlx_runner_create(net->model, NULL, &net->runner));
+                      create_runners(net);
   vlx_builder_destroy(builder);
   net->loaded_for = fields;
   if (!loaded) network_unload(net);
@@ -47,17 +58,25 @@ static bool load_for_scan(network *net, const options *given, const scan *self) 
 
 bool states_its_fields(const char *path) { return !ends_with(path, ".bin"); }
 
+static bool run_frames(const scan *self, vlx_runner *runner, int frames, vlx_result *result) {
+  for (int frame = 0; frame < frames; frame++) {
+    if (vlx_runner_run(runner, self->points, result) != VLX_OK) {
+      return complain("%s: %s", self->path, vlx_last_error());
+    }
+  }
+  return true;
+}
+
 static bool time_once(scan *self, double *seconds) {
   const double start = seconds_now();
-  if (vlx_runner_run(self->net->runner, self->points, &self->result) != VLX_OK) {
-    return complain("%s: %s", self->path, vlx_last_error());
-  }
+  if (!run_frames(self, self->net->runner, 1, &self->result)) return false;
   *seconds = seconds_now() - start;
   const size_t layers = self->result.layer_count;
   if (!self->fastest_layers) self->fastest_layers = allocate(layers, sizeof(vlx_layer_profile));
   if (*seconds < self->best_seconds) {
     self->best_seconds = *seconds;
-    memcpy(self->fastest_layers, self->result.layers, layers * sizeof(vlx_layer_profile));
+    if (layers)
+      memcpy(self->fastest_layers, self->result.layers, layers * sizeof(vlx_layer_profile));
   }
   self->result.layers = self->fastest_layers;
   return true;
@@ -73,6 +92,20 @@ static bool time_repeats(scan *self) {
   return ok;
 }
 
+// Later scans run as in a live loop, in which a larger one takes longer, unless they are repeated.
+static bool time_on_gpu(network *net, scan *self) {
+  const bool warm_up = !net->warm || self->repeat > 1;
+  vlx_result profile;
+  if (!run_frames(self, net->runner, warm_up ? FRAMES_BEFORE_REPLAY : 0, &self->result) ||
+      !time_repeats(self) || !run_frames(self, net->profiler, warm_up ? 2 : 1, &profile)) {
+    return false;
+  }
+  net->warm = true;
+  self->result.layer_count = profile.layer_count;
+  self->result.layers = profile.layers;
+  return true;
+}
+
 bool scan_run(network *net, const char *path, const options *given, scan *self) {
   *self = (scan){.path = path,
                  .net = net,
@@ -83,11 +116,11 @@ bool scan_run(network *net, const char *path, const options *given, scan *self) 
     if (!load_as_given(net, given)) return false;
     fields = field_count(net);
   }
-  if (!succeeded(vlx_cloud_read(net->context, path, fields, &self->cloud))) return false;
+  if (!succeeded(vlx_cloud_read(net->on->context, path, fields, &self->cloud))) return false;
   self->points = vlx_cloud_points(self->cloud);
   if (!load_for_scan(net, given, self)) return false;
   self->model = vlx_model_describe(net->model);
-  return time_repeats(self);
+  return is_gpu(net->on) ? time_on_gpu(net, self) : time_repeats(self);
 }
 
 void scan_release(scan *self) {

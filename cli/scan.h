@@ -7,12 +7,14 @@
 // The model of a run. A description may offer several lists of fields, so the model is loaded for
 // the field count of the scan at hand, and kept while that stays the same.
 typedef struct network {
-  vlx_context *context;
+  const device *on;
   const char *path;
   vlx_weights weights;
   int32_t loaded_for;
   vlx_model *model;
   vlx_runner *runner;
+  vlx_runner *profiler;  // On a GPU, where timing each layer slows the frame down.
+  bool warm;
   bool unusable;  // It does not load even with its own fields: no scan will run.
 } network;
 
@@ -25,7 +27,7 @@ typedef struct scan {
   const vlx_model_info *model;
   vlx_cloud *cloud;
   vlx_points points;
-  vlx_result result;  // Its `layers` are those of the fastest repeat.
+  vlx_result result;  // Its `layers` are the fastest repeat's or, on a GPU, the profiler's.
   vlx_layer_profile *fastest_layers;
   int32_t repeat;
   double best_seconds;

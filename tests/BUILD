@@ -1,5 +1,5 @@
 load("//bazel:defs.bzl", "vlx_test")
-load("//tests/support:defs.bzl", "BUSY_MACHINE")
+load("//tests/support:defs.bzl", "BUSY_MACHINE", "EMULATED_GPU")
 
 # What every back end must pass. Each suite's own package runs the same objects on the CPU, and
 # gpu/main.cc lists the few cases that do not apply to a GPU.
@@ -21,7 +21,7 @@ vlx_test(
         VLX_EMULATED = "1",
     ),
     shard_count = 4,
-    tags = ["no_arm"],  # The emulation reserves too many addresses for qemu.
+    tags = EMULATED_GPU,
     deps = CONFORMANCE + ["//tests/gpu:emulated"],
 )
 

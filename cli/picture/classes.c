@@ -59,10 +59,10 @@ bool classify_points(const scan *self, const vlx_output *output, int32_t *classe
   vlx_voxels voxels = {.capacity = (int32_t)self->points.count,
                        .coords = allocate(self->points.count, voxelizer->dims * sizeof(int32_t)),
                        .point_to_voxel = classes};
-  bool ok = succeeded(vlx_voxelize(self->net->context, voxelizer, &self->points, NULL, &voxels));
+  bool ok = succeeded(vlx_voxelize(self->net->on->cpu, voxelizer, &self->points, NULL, &voxels));
   int32_t *coords = coords_over(&voxels, voxelizer, output);
   int32_t *rows = allocate(voxels.count, sizeof *rows);
-  ok = ok && find_rows(self->net->context, output, coords, voxels.count, rows);
+  ok = ok && find_rows(self->net->on->cpu, output, coords, voxels.count, rows);
   for (int64_t i = 0; ok && i < self->points.count; i++) {
     const int64_t row = classes[i] < 0 ? -1 : rows[classes[i]];
     classes[i] = row < 0

@@ -38,6 +38,13 @@ TEST_F(CommandsTest, NamesTheMistakeInACommandLine) {
       {tiny_ + "scan.bin --threads 2x", "--threads"},
       {tiny_ + "scan.bin --fields 99999999999999999999", "--fields"},
       {tiny_ + "scan.bin --isa sse", "\"sse\""},
+      {tiny_ + "scan.bin --device gpu", "cpu, cuda or cuda:N, not \"gpu\""},
+      {tiny_ + "scan.bin --device cuda:", "--device"},
+      {tiny_ + "scan.bin --device cuda:-1", "--device"},
+      {tiny_ + "scan.bin --device cuda:1x", "--device"},
+      {tiny_ + "scan.bin --device cuda:4294967296", "--device"},
+      {tiny_ + "scan.bin --precision half", "f32, tf32, f16 or bf16, not \"half\""},
+      {tiny_ + "scan.bin --algorithm fft", "auto, fused or gemm, not \"fft\""},
       {tiny_ + "scan.bin -o ''", "needs a path"},
       {tiny_ + "scan.bin -o", "missing argument"},
   };
@@ -51,6 +58,20 @@ TEST_F(CommandsTest, FailsIfItCannotDoAsAsked) {
   EXPECT_TRUE(Refuses("--version >&-", 1, "standard output"));
   const std::string absent = vlx_isa_supported(VLX_ISA_NEON) ? "avx2" : "neon";
   EXPECT_TRUE(Refuses("bench peak --isa " + absent, 1, absent));
+  EXPECT_TRUE(Refuses("bench peak --precision f16", 1, "CUDA device"));
+  EXPECT_TRUE(Refuses("bench peak --algorithm gemm", 1, "CUDA device"));
+}
+
+// Built with or without CUDA, on a machine with or without a GPU.
+TEST_F(CommandsTest, WithoutAGpuCudaIsAClearErrorAndTheCpuWorks) {
+  setenv("CUDA_VISIBLE_DEVICES", "", 1);
+  const std::string cause = VLX_BUILT_WITH_CUDA ? "CUDA cannot be used: " : "--config=cuda";
+  EXPECT_TRUE(Refuses(tiny_ + "scan.bin -o out.safetensors --device cuda", 1, cause));
+  EXPECT_FALSE(Exists("out.safetensors"));
+  EXPECT_TRUE(Refuses("bench peak --device cuda", 1, cause));
+  ASSERT_EQ(Run(tiny_ + "scan.bin --device cpu --json"), 0) << err_;
+  EXPECT_STREQ(json_string_value(At(Reports().at(0), "device")), "cpu");
+  EXPECT_EQ(Number(Reports().at(0), "outputs/0/rows"), 2);
 }
 
 TEST_F(CommandsTest, BenchKernelMapCountsVoxelsAndPairs) {

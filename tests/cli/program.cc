@@ -57,9 +57,9 @@ testing::AssertionResult Holds(const std::string &text, const std::string &part)
          << text;
 }
 
-ProgramTest::ProgramTest() : folder_(TempPath("cli-XXXXXX")) {
+ProgramTest::ProgramTest(const std::string &program) : folder_(TempPath("cli-XXXXXX")) {
   if (!mkdtemp(folder_.data())) throw std::runtime_error("cannot make " + folder_);
-  Link("cli/voxlace", Path("voxlace"));
+  Link(program, Path("voxlace"));
   Link("models", Path("models"));
   if (HaveShared()) Link(SharedPath(""), Path("shared"));
   WriteFile(Path("tiny.json"), kTiny);

@@ -30,7 +30,7 @@ struct Blot {
 // "red" and "green" over blocks of 2 x 2 x 2 cells. scan.bin has three points for it.
 class ProgramTest : public testing::Test {
  protected:
-  ProgramTest();
+  explicit ProgramTest(const std::string &program = "cli/voxlace");
 
   // `arguments` goes through the shell. Returns the exit status.
   int Run(const std::string &arguments);

@@ -6,6 +6,9 @@ load("//bazel:defs.bzl", "CXX_FLAGS")
 # For a test's `env`. Tests run beside compilers, where OpenMP's spinning makes them far slower.
 BUSY_MACHINE = {"OMP_WAIT_POLICY": "passive"}
 
+# The `tags` of a test that `./dev test gpu` runs. The emulation reserves too many addresses for qemu.
+EMULATED_GPU = ["emulated_gpu", "no_arm"]
+
 def vlx_test_library(name, optimize = False, deps = [], **kwargs):
     """Helpers or GoogleTest cases, linked whole into a vlx_test.
 

@@ -1,7 +1,7 @@
 load("//bazel:cuda.bzl", "cuda_library")
 load("//bazel:defs.bzl", "vlx_test")
 load("//tests/emulation:defs.bzl", "emulated_cuda_library", "headers_of")
-load("//tests/support:defs.bzl", "vlx_test_library")
+load("//tests/support:defs.bzl", "EMULATED_GPU", "vlx_test_library")
 
 SOURCES = [
     "features.cu",
@@ -42,7 +42,7 @@ vlx_test_library(
 
 vlx_test(
     name = "emulation_test",
-    tags = ["no_arm"],  # The device reserves 8 TiB of addresses, too many for qemu.
+    tags = EMULATED_GPU,
     deps = [":cases"],
 )
 
