@@ -13,6 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 GCC_ONLY = ("-fno-canonical-system-headers", "-Wno-free-nonheap-object", "-frandom-seed=", "-MD")
+INSTRUMENTATION = ("-fsanitize", "-fno-sanitize", "--param")
+# A .cu file is checked as the emulation compiles it, but without the file that Bazel wraps it in.
+WRAPPER = re.compile(r".*_cpp/(.*\.cu)\.cc")
+AS_EMULATED = ["-xc++", "-include", "cuda_runtime.h", "-include", "emulation/ptx.h"]
 
 
 class Compilation(NamedTuple):
@@ -33,8 +37,10 @@ def for_clang(arguments: list[str]) -> Compilation:
             # Bazel passes the public headers as a system's, in which nothing is reported.
             folder = next(words)
             flags += ["-I" if folder == "include" else word, folder]
-        elif not word.startswith(GCC_ONLY):
+        elif not word.startswith(GCC_ONLY + INSTRUMENTATION):
             flags.append(word)
+    if wrapped := WRAPPER.fullmatch(source):
+        return Compilation(wrapped[1], (*flags, *AS_EMULATED))
     return Compilation(source, tuple(flags))
 
 
