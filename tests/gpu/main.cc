@@ -20,7 +20,7 @@ const LeftOut kLeftOut[] = {
      {"Backbone.EachGivesTheSameBitsOnAnyThreadsAndInstructionSet",
       "Boxes.EveryThreadCountAndInstructionSetGivesTheSameBits"}},
     {"they count allocations from the second frame, and a GPU's runner settles in its third; "
-     "GpuFrames counts from there",
+     "GpuReplay counts from there",
      false,
      {"Frames.AFixedArenaServesWhatFitsAndRefusesTheRest/*",
       "Frames.TheSecondOfTwoEqualFramesAllocatesNothing/*",
