@@ -5,16 +5,24 @@
 
 namespace {
 
+// CUB reports the thread's last error as its own, even one that the caller or the caller's
+// allocator has dealt with. A device that is lost says so again.
+template <typename Call>
+vlx_status call_cub(const char *name, const Call &call, void *storage, size_t &bytes) {
+  (void)cudaGetLastError();
+  return vlx_gpu_check(call(storage, bytes), name);
+}
+
 // `call` asks how much storage it needs when given none, as CUB's functions do.
 template <typename Call>
 vlx_status run_with_storage(const vlx_queue *queue, const char *name, const Call &call) {
   int callers = 0;
   VLX_TRY(vlx_gpu_enter(queue->context, &callers));
   size_t bytes = 0;
-  vlx_status status = vlx_gpu_check(call(nullptr, bytes), name);
+  vlx_status status = call_cub(name, call, nullptr, bytes);
   if (status == VLX_OK) {
     char *storage = VLX_SCRATCH(queue->arena, char, bytes);
-    status = storage ? vlx_gpu_check(call(storage, bytes), name) : queue->arena->status;
+    status = storage ? call_cub(name, call, storage, bytes) : queue->arena->status;
     vlx_arena_give(queue->arena, storage);
   }
   return vlx_gpu_leave(queue->context, callers, status);
