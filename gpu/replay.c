@@ -98,20 +98,34 @@ static vlx_status record(const frame *self) {
   return status;
 }
 
+static void note(const frame *self, const char *message) {
+  const vlx_logger *logger = &self->queue->context->options.logger;
+  if (logger->log) logger->log(logger->user, message);
+}
+
+// Any thread that waits for the whole device spoils a recording, through no fault of the frame.
+// Nothing has run by then, so the frame goes without a graph, and the next one tries again.
 static vlx_status start_deferred(const frame *self) {
   vlx_gpu_replay *replay = self->replay;
+  if (replay->phase == RECORD) {
+    const vlx_status status = record(self);
+    if (status == VLX_ERROR_DEVICE) {
+      (void)VLX_FAIL_IN(status, "this frame runs without a CUDA graph");
+      note(self, vlx_last_error());
+      replay->phase = REHEARSE;
+    } else if (status != VLX_OK) {
+      return status;
+    }
+  }
   if (replay->phase == REHEARSE) return enqueue_deferred(self, VLX_GPU_DEFERRED);
-  if (replay->phase == RECORD) VLX_TRY(record(self));
   return vlx_gpu_check(cudaGraphLaunch(replay->graph, self->queue->stream), "cudaGraphLaunch");
 }
 
 static void note_cramped(const frame *self) {
-  const vlx_logger *logger = &self->queue->context->options.logger;
   self->replay->cramped = true;
-  if (!logger->log) return;
-  logger->log(logger->user,
-              "the fixed arena is too small for a frame to replay as a CUDA graph; reserve the "
-              "high-water mark of a runner that has run three frames");
+  note(self,
+       "the fixed arena is too small for a frame to replay as a CUDA graph; reserve the "
+       "high-water mark of a runner that has run three frames");
 }
 
 // Only the exact run decides whether a frame fails: buffers with headroom may pass a limit that

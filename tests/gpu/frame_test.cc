@@ -57,6 +57,15 @@ Ints Bits(vlx_runner *runner, const std::vector<vlx_points> &scans) {
   return bits;
 }
 
+using Notes = std::vector<std::string>;
+
+vlx_context_options LoggingTo(Notes *notes) {
+  vlx_context_options options = {};
+  options.logger = {
+      [](void *all, const char *note) { static_cast<Notes *>(all)->emplace_back(note); }, notes};
+  return options;
+}
+
 struct Network {
   Network(int which, vlx_device device, vlx_context_options options = {}) {
     options.device = device;
@@ -185,21 +194,34 @@ TEST_P(GpuReplay, AFrameOfVoxelsComesBetweenReplays) {
 }
 
 TEST_P(GpuReplay, AFixedArenaReplaysIfItHasRoomAndElseRunsExactly) {
-  int notes = 0;
-  vlx_context_options options = {};
-  options.logger = {[](void *count, const char *) { ++*static_cast<int *>(count); }, &notes};
-  const Network gpu = OnGpu(options);
+  Notes notes;
+  const Network gpu = OnGpu(LoggingTo(&notes));
   Replays(gpu.runner, {View(usual_)});
   const Runner tight =
       MakeRunner(gpu.model, {vlx_runner_memory(gpu.runner).high_water_bytes, true});
   Settle(gpu.runner, {View(usual_)});
   Settle(MakeRunner(gpu.model, {vlx_runner_memory(gpu.runner).high_water_bytes, true}),
          {View(usual_)});
-  EXPECT_EQ(notes, 0);
+  EXPECT_EQ(notes.size(), 0U);
   for (int frame = 0; frame <= kFramesBeforeReplay; frame++)
     EXPECT_FALSE(Replays(tight, {View(usual_)}));
-  EXPECT_EQ(notes, 1);
+  EXPECT_EQ(notes.size(), 1U);
   EXPECT_FAILS(STATUS_OF(Bits(tight, {View(Cube(1, 900, 9))})), VLX_ERROR_CAPACITY, "fixed arena");
+}
+
+TEST_P(GpuReplay, ASpoiledRecordingCostsNoFrame) {
+  Notes notes;
+  const Network gpu = OnGpu(LoggingTo(&notes));
+  Replays(gpu.runner, {View(usual_)});
+  const int64_t before = counters().calls;
+  Replays(gpu.runner, {View(usual_)});
+  // The third frame records the second's calls.
+  vlx::emulation::fail_call((counters().calls - before) / 2);
+  EXPECT_FALSE(Replays(gpu.runner, {View(usual_)}));
+  ASSERT_EQ(notes.size(), 1U);
+  EXPECT_NE(notes[0].find("without a CUDA graph"), std::string::npos) << notes[0];
+  Replays(gpu.runner, {View(usual_)});
+  EXPECT_TRUE(Replays(gpu.runner, {View(usual_)}));
 }
 
 struct CallersPool {
@@ -282,13 +304,14 @@ TEST_P(GpuReplay, WithoutAUsableDeviceTheCauseIsNamedAndTheCpuWorks) {
 TEST_P(GpuReplay, EachCallOfTheRuntimeMayFail) {
   const Floats scan = Cube(1, 5, 0.5F);
   const Ints expected = Bits(cpu_.runner, {View(scan)});
-  int64_t refusals = 0;
+  int64_t reported = 0;
   for (int64_t call = 1;; call++) {
     SCOPED_TRACE(call);
     const int64_t first = counters().calls;
+    Notes notes;
     vlx::emulation::fail_call(call);
     const vlx_status status = StatusOf([&] {
-      const Network gpu = OnGpu();
+      const Network gpu = OnGpu(LoggingTo(&notes));
       for (int frame = 0; frame <= kFramesBeforeReplay; frame++) {
         const vlx_status ran = STATUS_OF(EXPECT_SAME(Bits(gpu.runner, {View(scan)}), expected));
         if (ran == VLX_OK) continue;
@@ -296,14 +319,14 @@ TEST_P(GpuReplay, EachCallOfTheRuntimeMayFail) {
         Check(ran);
       }
     });
-    refusals += status != VLX_OK;
+    reported += status != VLX_OK || !notes.empty();
     ASSERT_TRUE(status == VLX_OK || status == VLX_ERROR_DEVICE || status == VLX_ERROR_MEMORY ||
                 status == VLX_ERROR_UNSUPPORTED);
     ASSERT_EQ(counters().live_allocations, start_.live_allocations);
     ASSERT_EQ(counters().live_handles, start_.live_handles);
     ASSERT_FALSE(HasFailure());
     if (counters().calls - first >= call) continue;
-    EXPECT_GT(refusals, call / 2);
+    EXPECT_GT(reported, call / 2);
     break;
   }
 }
