@@ -144,6 +144,9 @@ vlx_status vlx_conv_run(const vlx_conv *conv, const vlx_kernel_map *kernel_map,
   VLX_REQUIRE((added.data == to.data && added.pitch == to.pitch) ||
                   !share_elements(added, out_rows, to, out_rows),
               "the residual overlaps the output without being the same matrix");
+  VLX_REQUIRE_ON_DEVICE(conv->context, in->data);
+  VLX_REQUIRE_ON_DEVICE(conv->context, out->data);
+  if (residual) VLX_REQUIRE_ON_DEVICE(conv->context, residual->data);
   from.order = kernel_map->in->set.caller_rows;
   to.order = added.order = kernel_map->out->set.caller_rows;
   return vlx_conv_apply(conv, queue, &kernel_map->pairing, from, added, to);

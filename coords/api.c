@@ -2,6 +2,7 @@
 #include "coords/key.h"
 #include "coords/map.h"
 #include "core/axes.h"
+#include "core/context.h"
 #include "core/error.h"
 
 static vlx_status check_rows(const int32_t *coords, int32_t rows) {
@@ -18,6 +19,9 @@ vlx_status vlx_insert_and_map(vlx_manager *manager, vlx_key *key, const int32_t 
   vlx_map outline;
   VLX_TRY(vlx_map_outline(key, &given.spatial_shape, &outline));
   VLX_TRY(check_rows(coords, rows));
+  VLX_REQUIRE_ON_DEVICE(manager->queue.context, coords);
+  VLX_REQUIRE_ON_DEVICE(manager->queue.context, given.unique_map);
+  VLX_REQUIRE_ON_DEVICE(manager->queue.context, given.inverse_map);
   const vlx_map *map = NULL;
   VLX_TRY(vlx_map_insert(manager, &outline, coords, (vlx_count){.capacity = rows}, given.unique_map,
                          given.inverse_map, &map));
@@ -47,6 +51,7 @@ vlx_status vlx_map_coords(vlx_manager *manager, const vlx_key *key, int32_t *coo
   const vlx_map *map = NULL;
   VLX_TRY(vlx_manager_find(manager, key, &map));
   VLX_TRY(check_rows(coords, map->set.rows.capacity));
+  VLX_REQUIRE_ON_DEVICE(manager->queue.context, coords);
   const vlx_queue *queue = &manager->queue;
   const vlx_scope scope = vlx_arena_open(queue->arena);
   return vlx_arena_close(queue->arena, scope,
@@ -60,6 +65,8 @@ vlx_status vlx_map_find(vlx_manager *manager, const vlx_key *key, const int32_t 
   VLX_TRY(check_rows(queries, count));
   if (count == 0) return VLX_OK;
   VLX_REQUIRE_POINTER(rows);
+  VLX_REQUIRE_ON_DEVICE(manager->queue.context, queries);
+  VLX_REQUIRE_ON_DEVICE(manager->queue.context, rows);
   const vlx_queue *queue = &manager->queue;
   const vlx_scope scope = vlx_arena_open(queue->arena);
   return vlx_arena_close(queue->arena, scope,
@@ -72,6 +79,7 @@ vlx_status vlx_map_batch_rows(vlx_manager *manager, const vlx_key *key, int32_t 
   VLX_TRY(vlx_manager_find(manager, key, &map));
   VLX_REQUIRE_POINTER(count);
   VLX_REQUIRE(batch >= 0, "the batch index is %d", batch);
+  VLX_REQUIRE_ON_DEVICE(manager->queue.context, rows);
   const vlx_queue *queue = &manager->queue;
   const vlx_scope scope = vlx_arena_open(queue->arena);
   return vlx_arena_close(queue->arena, scope,

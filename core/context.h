@@ -22,4 +22,10 @@ struct vlx_context {
 vlx_status vlx_context_call(vlx_context *context, const vlx_workspace *workspace,
                             vlx_status (*body)(const vlx_queue *queue, void *job), void *job);
 
+vlx_status vlx_context_check_array(const vlx_context *context, const void *array, const char *name);
+
+// Returns from a public function unless the caller's array is NULL or in the device's reach.
+#define VLX_REQUIRE_ON_DEVICE(context, array) \
+  VLX_TRY(vlx_context_check_array(context, array, #array))
+
 #endif

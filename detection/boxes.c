@@ -76,6 +76,9 @@ vlx_status vlx_box_iou(vlx_context *context, const vlx_iou_options *options, con
               b->rows);
   if (a->rows == 0 || b->rows == 0) return VLX_OK;
   VLX_REQUIRE_POINTER(out);
+  VLX_REQUIRE_ON_DEVICE(context, a->data);
+  VLX_REQUIRE_ON_DEVICE(context, b->data);
+  VLX_REQUIRE_ON_DEVICE(context, out);
   return vlx_context_call(context, workspace, run_iou, &call);
 }
 
@@ -102,6 +105,10 @@ vlx_status vlx_points_in_boxes(vlx_context *context, const vlx_matrix *points,
   call.inside = inside;
   VLX_TRY(view_rows("points", points, 3, "(x, y, z)", &call.points));
   VLX_TRY(view_boxes("boxes", boxes, VLX_BOX_VOLUME, &call.boxes));
+  VLX_REQUIRE_ON_DEVICE(context, points->data);
+  VLX_REQUIRE_ON_DEVICE(context, boxes->data);
+  VLX_REQUIRE_ON_DEVICE(context, first);
+  VLX_REQUIRE_ON_DEVICE(context, inside);
   return vlx_context_call(context, workspace, run_points_in_boxes, &call);
 }
 
@@ -180,6 +187,13 @@ vlx_status vlx_nms(vlx_context *context, const vlx_nms_options *options, const v
     VLX_REQUIRE(!kept->scores, "there are no scores to write to `kept`");
   }
   VLX_TRY(check_kept(options, boxes->rows, kept));
+  VLX_REQUIRE_ON_DEVICE(context, boxes->data);
+  VLX_REQUIRE_ON_DEVICE(context, scores);
+  VLX_REQUIRE_ON_DEVICE(context, options->labels);
+  VLX_REQUIRE_ON_DEVICE(context, kept->indices);
+  VLX_REQUIRE_ON_DEVICE(context, kept->scores);
+  VLX_REQUIRE_ON_DEVICE(context, kept->group_sizes);
+  VLX_REQUIRE_ON_DEVICE(context, kept->members);
   return vlx_context_call(context, workspace, run_nms, &call);
 }
 

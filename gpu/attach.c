@@ -80,6 +80,7 @@ vlx_status vlx_gpu_attach(vlx_context *context) {
       .planes = &vlx_gpu_plane_ops,
       .boxes = &vlx_gpu_box_ops,
       .heads = &vlx_gpu_head_ops,
+      .check_array = vlx_gpu_check_array,
   };
   return VLX_OK;
 }

@@ -43,6 +43,14 @@ void vlx_gpu_leave_quietly(const vlx_context *context, int callers) {
   if (callers != context->options.device_index) vlx_gpu_dismiss(cudaSetDevice(callers));
 }
 
+vlx_status vlx_gpu_check_array(const vlx_context *context, const void *array) {
+  struct cudaPointerAttributes memory;
+  VLX_CUDA_TRY(context, cudaPointerGetAttributes(&memory, array));
+  VLX_REQUIRE(memory.type != cudaMemoryTypeUnregistered,
+              "it is in the host's memory, but operators on a GPU take device pointers");
+  return VLX_OK;
+}
+
 vlx_status vlx_gpu_transfer(const vlx_queue *queue, void *to, const void *from, size_t bytes) {
   if (bytes == 0) return VLX_OK;
   VLX_CUDA_TRY(queue->context,

@@ -47,6 +47,9 @@ void vlx_gpu_leave_quietly(const vlx_context *context, int callers);
     VLX_TRY(vlx_gpu_leave(context, callers_, vlx_gpu_check(call, #call))); \
   } while (0)
 
+// A kernel that touched pageable memory would end the whole process's use of the GPU.
+vlx_status vlx_gpu_check_array(const vlx_context *context, const void *array);
+
 // All but `wait` accept 0 bytes. `copy` and `wait` are the back end's; see backend.h.
 vlx_status vlx_gpu_copy(const vlx_queue *queue, void *to, const void *from, size_t bytes);
 vlx_status vlx_gpu_fill(const vlx_queue *queue, void *memory, int byte, size_t bytes);

@@ -1,4 +1,5 @@
 // Kernel maps as callers read them.
+#include "core/context.h"
 #include "core/error.h"
 #include "kernelmap/kernel_map.h"
 
@@ -57,6 +58,8 @@ vlx_status vlx_kernel_map_pairs(const vlx_kernel_map *kernel_map, int64_t *start
                                 int32_t *out_rows) {
   VLX_REQUIRE_POINTER(kernel_map);
   VLX_REQUIRE_POINTER(starts);
+  VLX_REQUIRE_ON_DEVICE(kernel_map->manager->queue.context, in_rows);
+  VLX_REQUIRE_ON_DEVICE(kernel_map->manager->queue.context, out_rows);
   vlx_arena *arena = kernel_map->manager->queue.arena;
   const vlx_scope scope = vlx_arena_open(arena);
   return vlx_arena_close(arena, scope, write_pairs(kernel_map, starts, in_rows, out_rows));

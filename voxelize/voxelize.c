@@ -36,6 +36,15 @@ vlx_status vlx_voxelize(vlx_context *context, const vlx_voxelizer *voxelizer,
               "the `points` buffer needs a voxelizer with max_points");
   VLX_REQUIRE(!voxels->labels || voxels->point_labels || job.scan.count == 0,
               "the `labels` buffer needs `point_labels`");
+  VLX_REQUIRE_ON_DEVICE(context, points->data);
+  VLX_REQUIRE_ON_DEVICE(context, voxels->coords);
+  VLX_REQUIRE_ON_DEVICE(context, voxels->features);
+  VLX_REQUIRE_ON_DEVICE(context, voxels->points);
+  VLX_REQUIRE_ON_DEVICE(context, voxels->point_counts);
+  VLX_REQUIRE_ON_DEVICE(context, voxels->first_point);
+  VLX_REQUIRE_ON_DEVICE(context, voxels->point_to_voxel);
+  VLX_REQUIRE_ON_DEVICE(context, voxels->point_labels);
+  VLX_REQUIRE_ON_DEVICE(context, voxels->labels);
   return vlx_context_call(context, workspace, run, &job);
 }
 
@@ -61,6 +70,8 @@ vlx_status vlx_voxelize_dynamic(const vlx_context *context, const vlx_voxelizer 
   VLX_REQUIRE(grid.bounded,
               "dynamic voxelization needs a bounded voxelizer: -1 marks dropped points");
   VLX_REQUIRE(coords || scan.count == 0, "vlx_voxelize_dynamic: coords is NULL");
+  VLX_REQUIRE_ON_DEVICE(context, points->data);
+  VLX_REQUIRE_ON_DEVICE(context, coords);
   vlx_queue queue = context->queue;
   queue.arena = NULL;
   return queue.backend->voxelize->locate(&queue, &grid, &scan, coords,

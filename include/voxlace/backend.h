@@ -92,6 +92,9 @@ struct vlx_backend {
   // A promise that convolve() never declines what pack() accepted, which spares the host a second
   // copy of the weights.
   bool convolves_all_it_packs;
+
+  // Optional: fails if the device cannot reach this array of a caller's.
+  vlx_status (*check_array)(const vlx_context *context, const void *array);
 };
 
 // The table's `user`, for the functions that are given no queue.

@@ -102,14 +102,15 @@ typedef struct vlx_context_options {
 
   vlx_device device;
   int32_t device_index;
-  void *stream;                           // A cudaStream_t.
+  void *stream;                           // A cudaStream_t that outlives the context.
   vlx_device_allocator device_allocator;  // Default: a stream-ordered pool.
   vlx_precision precision;
   vlx_conv_algorithm algorithm;
 
-  const vlx_backend
-      *backend;  // In place of `device`. What it lacks or declines runs on the CPU ...
-  bool strict;   // ... or, with this, is VLX_ERROR_UNSUPPORTED.
+  // In place of `device`. What it lacks or declines runs on the CPU or, with `strict`, is
+  // VLX_ERROR_UNSUPPORTED.
+  const vlx_backend *backend;
+  bool strict;
 } vlx_context_options;
 
 // Must outlive everything made from it. Threads may share a context, except that calls which use
@@ -126,8 +127,8 @@ VLX_API int32_t vlx_context_threads(const vlx_context *context);
 VLX_API vlx_isa vlx_context_isa(const vlx_context *context);
 VLX_API vlx_arena_usage vlx_context_memory(const vlx_context *context);
 
-// Measures the float32 fused-multiply-add rate of the context's threads and instruction set, the
-// ceiling for convolution. Takes about a fifth of a second.
+// Measures the ceiling for convolution: the multiply-add rate of the context's threads and
+// instruction set, or of its GPU, in its precision. Takes about a fifth of a second.
 VLX_API vlx_status vlx_context_measure_peak(const vlx_context *context, double *gflops);
 
 #endif

@@ -92,6 +92,7 @@ vlx_status vlx_fallback_attach(vlx_context *context) {
       &vlx_fallback_box_ops,
       &vlx_fallback_head_ops,
       table->convolves_all_it_packs,
+      table->check_array,
   };
   return VLX_OK;
 }

@@ -7,13 +7,6 @@
 namespace vlxtest {
 namespace {
 
-Context MakeCpuContext() {
-  Context context;
-  const vlx_context_options options = {1};
-  Check(vlx_context_create(&options, context.out()));
-  return context;
-}
-
 // Cars in heaps, so that suppression runs in chains from one round into the next.
 Floats HeapedBoxes(Random &random, int32_t count, float field) {
   Floats boxes;

@@ -10,12 +10,6 @@ namespace {
 // The first frame learns the sizes, and the fourth replays the graph that the third recorded.
 constexpr int kFramesToReplay = 4;
 
-Context MakeCpuContext() {
-  Context context;
-  Check(vlx_context_create(nullptr, context.out()));
-  return context;
-}
-
 struct Backbone {
   const char *name;
   const char *scan;

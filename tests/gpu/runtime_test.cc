@@ -14,5 +14,19 @@ TEST(GpuRuntime, AnErrorThatTheCallerHasDealtWithFailsNoSort) {
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);  // Or else CUB would have seen it.
 }
 
+TEST(GpuRuntime, AnArrayInTheHostsMemoryIsNamedAndSpoilsNothing) {
+  const Frame frame;
+  const Ints coords = {0, 5};
+  vlx_key key = MakeKey(1);
+  EXPECT_FAILS(vlx_insert_and_map(frame.manager(), &key, coords.data(), 1, nullptr),
+               VLX_ERROR_ARGUMENT, "`coords`", "host");
+  Floats box = {0, 0, 0, 1, 1, 1, 0};
+  const vlx_matrix view = {box.data(), 1, 7};
+  float iou = 0;
+  EXPECT_FAILS(vlx_box_iou(frame.context(), nullptr, &view, &view, nullptr, &iou),
+               VLX_ERROR_ARGUMENT, "`a->data`");
+  EXPECT_EQ(frame.Describe(frame.Insert(Coords{1, coords})).rows, 1);
+}
+
 }  // namespace
 }  // namespace vlxtest

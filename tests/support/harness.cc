@@ -62,6 +62,13 @@ vlx_status StatusOf(const std::function<void()> &statement) {
   return VLX_OK;
 }
 
+Context MakeCpuContext() {
+  Context context;
+  const vlx_context_options options = {1};
+  Check(vlx_context_create(&options, context.out()));
+  return context;
+}
+
 Context MakeContext(const vlx_context_options &options) {
   Context context;
   Check(CreateContext(&options, context.out()));

@@ -46,6 +46,8 @@ void Check(vlx_status status);
 vlx_status StatusOf(const std::function<void()> &statement);
 
 Context MakeContext(const vlx_context_options &options = {});
+// On the CPU, whichever back end is under test.
+Context MakeCpuContext();
 Context MakeContext(int32_t threads, vlx_isa isa = VLX_ISA_AUTO);
 // Those that this processor has.
 std::vector<vlx_isa> SupportedIsas();
