@@ -31,7 +31,7 @@ def gather(payload: Path, emulated: bool, shared: Path) -> None:
     (payload / "bin").mkdir()
     for name, builds in PROGRAMS.items():
         program = payload / "bin" / name
-        subprocess.run(["strip", "-o", program, f"bazel-bin/{builds[emulated]}"], check=True)
+        shutil.copy(f"bazel-bin/{builds[emulated]}", program)
         for library in re.findall(CARRIED, subprocess.check_output(["ldd", program], text=True)):
             copy(Path(library), payload / "lib" / Path(library).name)
     for description in Path("models").glob("*.json"):

@@ -169,6 +169,8 @@ class Session:
             for tool in ("memcheck", "racecheck")
         ]
         runs = [tool.finish(deadline) for tool in tools]
+        if all("Device not supported" in run.output for run in runs):
+            return "FAILED: compute-sanitizer does not support this machine"
         # A tool that was stopped has no status to tell of what it had found.
         found = re.compile(r"^=+ (Invalid|Error|Misaligned|Out-of-range)", re.MULTILINE)
         return outcome_of_cases([Ended(1, r.output) if found.search(r.output) else r for r in runs])
@@ -189,6 +191,7 @@ class Session:
         self.stop_warming()
         turns = [("torch", "f32")]
         turns += [(name, precision) for precision in workloads.PRECISIONS for name in self.packages]
+        turns = [turn for turn in turns if turn != ("spconv", "bf16")]  # It has no such type.
         notes = [f"{name} is not installed" for name in report.PEERS if name not in self.packages]
         for index, (package, precision) in enumerate(turns):
             share = (deadline - time.monotonic()) / (len(turns) - index)
