@@ -28,9 +28,10 @@ const LeftOut kLeftOut[] = {
     {"they hold the CPU's bound in bytes; GpuVoxelize has one with room for CCCL's sort",
      false,
      {"Voxelize.TheWorkspaceGrowsNoFasterThanThePoints"}},
-    {"they take minutes on whole scans; SameAsCpu runs these networks on cropped ones",
+    {"together they take minutes on whole scans; SameAsCpu runs such networks on cropped ones",
      true,
-     {"Backbone.*", "SecondLite.*"}},
+     {"Backbone.*", "SecondLite.*Scan0", "SecondLite.*Scan1", "SecondLite.ABatch*",
+      "SecondLite.Empty*", "SecondLite.Skipping*"}},
 };
 
 bool NamesACase(const std::string &pattern) {
