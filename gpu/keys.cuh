@@ -6,9 +6,11 @@
 #include "gpu/launch.cuh"
 
 // A loop of fixed length, which the compiler unrolls, so that arrays of cells stay in registers.
+// NOLINTBEGIN(bugprone-macro-parentheses): `column` is a name to declare.
 #define VLX_GPU_EACH_COLUMN(column, begin, end)                        \
   _Pragma("unroll") for (int32_t column = 0; column < VLX_MAX_COLUMNS; \
                          column++) if (column >= (begin) && column < (end))
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Each column of [begin, end) is its cell minus its low bound, in a field of its own.
 struct vlx_gpu_layout {

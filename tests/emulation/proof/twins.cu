@@ -39,10 +39,10 @@ __global__ void find_last_block(int *winner, bool faulty) {
 
 __global__ void reverse(int *items, bool faulty) {
   __shared__ int tile[kThreads];
-  int &item = items[blockIdx.x * kThreads + threadIdx.x];
-  tile[threadIdx.x] = item;
+  const unsigned at = blockIdx.x * kThreads + threadIdx.x;
+  tile[threadIdx.x] = items[at];
   if (!faulty) __syncthreads();
-  item = tile[kThreads - 1 - threadIdx.x];
+  items[at] = tile[kThreads - 1 - threadIdx.x];
 }
 
 __global__ void rotate(int *items, bool faulty) {
