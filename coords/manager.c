@@ -63,6 +63,8 @@ vlx_arena_usage vlx_manager_memory(const vlx_manager *manager) {
 
 static vlx_entry *find_entry(const vlx_manager *manager, vlx_cache_key key) {
   vlx_entry *entry = NULL;
+  // The analyzer cannot follow a struct that is read as bytes.
+  // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult)
   HASH_FIND(hh, manager->entries, key.bytes, (unsigned)key.length, entry);
   return entry;
 }

@@ -98,11 +98,12 @@ static vlx_status measure_peak(const vlx_context *context, double *gflops) {
   const double operations = kernels->spin(1) * SPIN_TURNS * (double)spins;
   double best = 0;
   const double end = vlx_seconds() + 0.2;
-  for (double start = vlx_seconds(); start < end || best == 0; start = vlx_seconds()) {
+  do {
+    const double start = vlx_seconds();
     vlx_parallel_for(context, spins, 1, spin, &kernels);
     const double rate = operations / (vlx_seconds() - start);
     best = VLX_MAX(best, rate);
-  }
+  } while (vlx_seconds() < end);
   *gflops = best * 1e-9;
   return VLX_OK;
 }

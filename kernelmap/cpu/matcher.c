@@ -24,7 +24,6 @@ static bool lay_out_box(const vlx_matcher *self, key_formula *formula) {
   const vlx_relation *relation = self->relation;
   const int32_t dims = self->fine->dims;
   uint64_t cells = 1;
-  formula->base = 0;
   for (int32_t column = dims; column >= 0; column--) {
     int64_t least = 0;
     int64_t greatest = 0;
@@ -87,7 +86,7 @@ vlx_status vlx_matcher_create(const vlx_queue *queue, const vlx_coord_set *fine,
                            .fine = fine,
                            .coarse = coarse,
                            .relation = relation};
-  key_formula box;
+  key_formula box = {0};
   if (!lay_out_box(matcher, &box)) return VLX_OK;
 
   int64_t *shifts = VLX_SCRATCH(queue->arena, int64_t, relation->taps);

@@ -158,7 +158,7 @@ static void pair_tap(void *job, vlx_range range) {
   int32_t count = 0;
   int32_t line_start = -out.x.size;
   int32_t y = 0;
-  const int32_t *line_rows = NULL;
+  const int32_t *line_rows = in.row_of_cell;
   for (int32_t row = 0; row < out.rows.capacity; row++) {
     const int32_t cell = out.cell_of_row[row];
     if (cell < line_start || cell - line_start >= out.x.size) {

@@ -46,7 +46,7 @@ static vlx_status merge(vlx_manager *manager, const vlx_map *const *maps, int32_
 }
 
 static vlx_status run(const vlx_node *node, vlx_frame *frame) {
-  const vlx_map *maps[VLX_MAX_INPUTS] = {0};
+  const vlx_map *maps[VLX_MAX_INPUTS] = {vlx_frame_in(frame, node, 0)->map};
   vlx_segment_source sources[VLX_MAX_INPUTS];
   for (int32_t i = 0; i < node->input_count; i++) {
     const vlx_slot *in = vlx_frame_in(frame, node, i);
@@ -71,7 +71,7 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
   VLX_TRY(vlx_draft_expect(draft, VLX_SPARSE));
   const int32_t dims = node->map->key.dims;
   VLX_REQUIRE(dims > 1 && axis >= 0 && axis < dims, "it cannot drop axis %d of %d", axis, dims);
-  const vlx_map *maps[VLX_MAX_INPUTS] = {0};
+  const vlx_map *maps[VLX_MAX_INPUTS] = {node->map};
   for (int32_t i = 0; i < node->input_count; i++) {
     maps[i] = draft->in[i]->map;
     VLX_REQUIRE(draft->in[i]->channels == node->channels, "its inputs have %d and %d channels",

@@ -153,7 +153,8 @@ VLX_ALWAYS_INLINE int32_t fill_voxels(const vlx_voxel_source *source, bool plain
     if (out.coords) {
       int32_t *coord = out.coords + row * (grid.dims + (batch >= 0));
       if (batch >= 0) *coord++ = batch;
-      for (int32_t i = 0; i < grid.dims; i++) coord[i] = vlx_item_cell(&points, all.items[0], 1 + i);
+      for (int32_t i = 0; i < grid.dims; i++)
+        coord[i] = vlx_item_cell(&points, all.items[0], 1 + i);
     }
     if (out.features)
       reduce(scan, plain, fields, kept, grid.reduction, out.features + row * fields);
