@@ -36,6 +36,12 @@ vlx_status vlx_frame_make_boxes(vlx_frame *frame, const vlx_node *node) {
   return VLX_OK;
 }
 
+vlx_status vlx_frame_time_maps(vlx_frame *frame, const vlx_node *node, double start) {
+  if (frame->profiled) VLX_TRY(frame->queue->backend->wait(frame->queue));
+  frame->slots[node->index].map_seconds = vlx_seconds() - start;
+  return VLX_OK;
+}
+
 vlx_status vlx_frame_copy(const vlx_frame *frame, vlx_count rows, vlx_rows from, vlx_rows to) {
   const vlx_queue *queue = frame->queue;
   return queue->backend->features->transform(queue, rows, &from, &(vlx_epilogue){0}, &to);

@@ -53,6 +53,9 @@ vlx_status vlx_frame_make_dense(vlx_frame *frame, const vlx_node *node, const vl
 // The lists have their width, and nothing else.
 vlx_status vlx_frame_make_boxes(vlx_frame *frame, const vlx_node *node);
 
+// For the profile: the node has spent the time since `start` on coordinates and kernel maps.
+vlx_status vlx_frame_time_maps(vlx_frame *frame, const vlx_node *node, double start);
+
 // Copies, gathers or scatters.
 vlx_status vlx_frame_copy(const vlx_frame *frame, vlx_count rows, vlx_rows from, vlx_rows to);
 

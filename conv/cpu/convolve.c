@@ -27,7 +27,9 @@ typedef struct bench {
   int32_t first_tap;
   int32_t end_tap;
   const float **inputs;
-  int32_t *starts;  // [taps]: the tile's range of each list, once that has been listed.
+  int64_t input_count;
+  const float **last_rows;  // [2 * tile rows]
+  int32_t *starts;          // [taps]: the tile's range of each list, once that has been listed.
   int32_t *ends;
   float *sums;
 } bench;
@@ -93,12 +95,25 @@ static void list_taps(const convolution *self, int32_t tap, bench *mine) {
     }
   }
   mine->end_tap = tap;
+  mine->input_count = inputs - mine->inputs;
   for (int32_t i = 0; i < self->lookahead; i++) *inputs++ = in.data;
 }
 
 static int32_t next_used_tap(const bench *mine, int32_t tap) {
   while (tap < mine->end_tap && mine->starts[tap] == mine->ends[tap]) tap++;
   return tap;
+}
+
+static vlx_row_fetch list_last_rows(const vlx_finish_work *finish, const float **rows) {
+  const vlx_rows out = *finish->out;
+  const vlx_rows residual = finish->epilogue->residual;
+  const bool adds_other = residual.data && residual.data != out.data;
+  const float **end = rows;
+  for (int64_t row = finish->begin; row < finish->end; row++) {
+    *end++ = vlx_row_at(&out, row) + finish->first_channel;
+    if (adds_other) *end++ = vlx_row_at(&residual, row) + finish->first_channel;
+  }
+  return (vlx_row_fetch){rows, end, 0};
 }
 
 static void run_task(const convolution *self, int64_t task, bench *mine) {
@@ -111,9 +126,16 @@ static void run_task(const convolution *self, int64_t task, bench *mine) {
   vlx_tap_work work = {.in_channels = self->in->channels,
                        .first_row = (int32_t)(mine->tile * self->tile_rows),
                        .sums = mine->sums};
+  const vlx_finish_work finish = {
+      work.first_row,      VLX_MIN(work.first_row + self->tile_rows, self->rows),
+      panel.first_channel, panel.channels,
+      self->epilogue,      self->out};
+  vlx_row_fetch fetch = list_last_rows(&finish, mine->last_rows);
+  work.fetch = &fetch;
   for (int32_t first_tap = 0; first_tap < self->taps; first_tap = mine->end_tap) {
     list_taps(self, first_tap, mine);
     work.inputs = mine->inputs;
+    fetch.rows_per_256_pairs = (int32_t)(256 * (fetch.end - fetch.next) / (mine->input_count + 1));
     for (int32_t tap = next_used_tap(mine, first_tap), next = 0; tap < mine->end_tap; tap = next) {
       next = next_used_tap(mine, tap + 1);
       work.weights = weights + tap * tap_weights;
@@ -125,10 +147,6 @@ static void run_task(const convolution *self, int64_t task, bench *mine) {
       work.inputs += work.count;
     }
   }
-  const vlx_finish_work finish = {
-      work.first_row,      VLX_MIN(work.first_row + self->tile_rows, self->rows),
-      panel.first_channel, panel.channels,
-      self->epilogue,      self->out};
   self->kernels->finish(&finish, mine->sums);
 }
 
@@ -165,7 +183,8 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
   const int64_t workers = VLX_MIN(tasks, context->threads);
 
   self.sum_count = vlx_round_up((int64_t)self.tile_rows * widest.width, LINE_WORDS);
-  const size_t input_count = vlx_round_up(self.input_capacity + self.lookahead, LINE_WORDS);
+  const size_t input_count =
+      vlx_round_up(self.input_capacity + self.lookahead + 2 * self.tile_rows, LINE_WORDS);
   const size_t index_count = vlx_round_up((int64_t)2 * self.taps, LINE_WORDS);
   self.benches = VLX_SCRATCH(queue->arena, bench, workers);
   float *sums = VLX_SCRATCH(queue->arena, float, workers *self.sum_count);
@@ -173,11 +192,13 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
   int32_t *indices = VLX_SCRATCH(queue->arena, int32_t, workers * index_count);
   VLX_TRY(queue->arena->status);
   for (int64_t worker = 0; worker < workers; worker++) {
-    self.benches[worker] = (bench){.tile = -2,
-                                   .inputs = inputs + worker * input_count,
-                                   .starts = indices + worker * index_count,
-                                   .ends = indices + worker * index_count + self.taps,
-                                   .sums = sums + worker * self.sum_count};
+    self.benches[worker] =
+        (bench){.tile = -2,
+                .inputs = inputs + worker * input_count,
+                .last_rows = inputs + (worker + 1) * input_count - (size_t)2 * self.tile_rows,
+                .starts = indices + worker * index_count,
+                .ends = indices + worker * index_count + self.taps,
+                .sums = sums + worker * self.sum_count};
   }
   vlx_parallel_for(context, tasks, 1, run_tasks, &self);
   return VLX_OK;

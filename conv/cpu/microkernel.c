@@ -59,6 +59,16 @@ VLX_ALWAYS_INLINE void accumulate_block(const vlx_tap_work *work, int64_t first,
   }
 }
 
+VLX_ALWAYS_INLINE void fetch_rows(vlx_row_fetch *fetch, int64_t pairs, const int vectors) {
+  const float *const *next = fetch->next;
+  const int64_t share = (pairs * fetch->rows_per_256_pairs + 255) / 256;
+  fetch->next += VLX_MIN(share, fetch->end - next);
+  for (; next < fetch->next; next++) {
+    UNROLLED for (int at = 0; at < vectors * VLX_LANES; at += LINE_FLOATS)
+        __builtin_prefetch(*next + at, 0, 2);
+  }
+}
+
 VLX_ALWAYS_INLINE void accumulate(const vlx_tap_work *restrict work, const int vectors) {
   if (vectors > WIDEST_VECTORS) return;
   const int full = block_rows[vectors - 1];
@@ -75,6 +85,7 @@ VLX_ALWAYS_INLINE void accumulate(const vlx_tap_work *restrict work, const int v
         if (fewer < full && rows == fewer) accumulate_block(work, first, ahead, fewer, vectors);
       }
     }
+    fetch_rows(work->fetch, rows, vectors);
     first += rows;
     if (steps_ahead-- > 0) ahead += ahead_step;
   }

@@ -14,6 +14,14 @@
 
 #define VLX_MAX_PANEL_VECTORS 6
 
+// The rows that a tile's last pass will touch. Fetched all at once they would stall it, so each
+// block of pairs fetches its share.
+typedef struct vlx_row_fetch {
+  const float *const *next;
+  const float *const *end;
+  int32_t rows_per_256_pairs;
+} vlx_row_fetch;
+
 // For i in [0, count): sums[out_rows[i] - first_row] += inputs[i] * weights.
 typedef struct vlx_tap_work {
   int32_t in_channels;
@@ -25,6 +33,7 @@ typedef struct vlx_tap_work {
   float *sums;                // [tile rows][panel width]
   const float *weights;       // [in_channels][panel width]
   const float *next_weights;  // As many again, to fetch meanwhile.
+  vlx_row_fetch *fetch;
 } vlx_tap_work;
 
 // Applies an epilogue to `channels` columns of the rows [begin, end).

@@ -59,7 +59,7 @@ static vlx_status run(const vlx_node *node, vlx_frame *frame) {
   vlx_segments segments;
   VLX_TRY(merge(frame->manager, maps, node->input_count, *(const int32_t *)node->params, &map,
                 &segments));
-  slot->map_seconds = vlx_seconds() - start;
+  VLX_TRY(vlx_frame_time_maps(frame, node, start));
   VLX_TRY(vlx_frame_make_sparse(frame, node, map));
   return frame->queue->backend->features->sum_segments(frame->queue, slot->rows, &segments, sources,
                                                        node->input_count, &slot->features);

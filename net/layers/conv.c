@@ -39,7 +39,7 @@ static vlx_status run(const vlx_node *node, vlx_frame *frame) {
   vlx_slot *slot = &frame->slots[node->index];
   const double start = vlx_seconds();
   VLX_TRY(find_pairs(node, frame, &slot->pairing));
-  slot->map_seconds = vlx_seconds() - start;
+  VLX_TRY(vlx_frame_time_maps(frame, node, start));
   const int32_t residual = node->finish.residual;
   return vlx_conv_apply(
       node->conv, frame->queue, slot->pairing, vlx_frame_in(frame, node, 0)->features,

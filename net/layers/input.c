@@ -69,7 +69,7 @@ static vlx_status insert(const vlx_node *node, vlx_frame *frame, const int32_t *
   const double start = vlx_seconds();
   const vlx_map *map = NULL;
   VLX_TRY(vlx_map_insert(frame->manager, &self->outline, coords, rows, NULL, NULL, &map));
-  frame->slots[node->index].map_seconds = vlx_seconds() - start;
+  VLX_TRY(vlx_frame_time_maps(frame, node, start));
   return vlx_frame_make_sparse(frame, node, map);
 }
 
