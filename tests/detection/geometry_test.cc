@@ -123,6 +123,14 @@ TEST(Iou, EmptyAndNonFiniteBoxesOverlapNothing) {
   EXPECT_SAME(Iou(context, {}, solid, {}), {});
 }
 
+TEST(Iou, TheHeightCountsOnlyForVolumes) {
+  const Context context = MakeContext();
+  const Floats flat = {0, 0, 0, 4, 2, 0, 0, 0, 0, 0, 4, 2, -1, 0};
+  const Floats solid = {0, 0, 0, 4, 2, 1.5F, 0};
+  EXPECT_SAME(Iou(context, {VLX_BOX_FOOTPRINT}, flat, solid), {1, 1});
+  EXPECT_SAME(Iou(context, {VLX_BOX_VOLUME}, flat, solid), {0, 0});
+}
+
 TEST(Iou, IntersectionIsAnAreaOrAVolume) {
   const Context context = MakeContext();
   const Floats a = {0, 0, 0, 4, 2, 2, 0};

@@ -180,6 +180,17 @@ void CheckMap(Random &random, int32_t dims, int32_t rows) {
   }
 }
 
+TEST(Manager, PastTheLimitOfMapsSaysToReset) {
+  const Frame frame;
+  const auto insert = [&](int32_t count) {
+    for (int32_t i = 0; i < count; i++) frame.Insert(Coords{1, {}});
+  };
+  ASSERT_OK(STATUS_OF(insert(VLX_MAX_MAPS)));
+  EXPECT_FAILS(STATUS_OF(insert(VLX_MAX_MAPS)), VLX_ERROR_RANGE, "4096", "reset");
+  vlx_manager_reset(frame.manager());
+  EXPECT_EQ(STATUS_OF(insert(1)), VLX_OK);
+}
+
 TEST(MapProperty, SmallMapsMatchTheOracle) {
   ForEachSeed(Scaled(600, 100), [](Random &random) {
     const int32_t dims = random.Int(1, VLX_MAX_DIMS);

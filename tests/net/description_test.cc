@@ -224,6 +224,15 @@ TEST(Description, WhatWouldBeIgnoredIsRefused) {
       {"TorchSparse"});
 }
 
+TEST(Description, ADenseNetworkRefusesABatchIndexPastTheLimit) {
+  const Context context = MakeContext();
+  const Model model = MakeModel(LoadText(
+      context, Replaced(WithLayers("spconv2", R"({"op": "to_dense"})"), R"("voxel_size": 1)",
+                        R"("voxel_size": 1, "range": [0, 0, 0, 1, 1, 1])")));
+  EXPECT_FAILS(STATUS_OF(RunVoxels(MakeRunner(model), {3, {VLX_MAX_SCANS, 0, 0, 0}}, Floats(4), 4)),
+               VLX_ERROR_RANGE, "batch index", "65536");
+}
+
 TEST(Builder, SpconvsLayoutRefusesARuleThatWasLeftOut) {
   const Context context = MakeContext();
   const Builder builder = MakeBuilder(context, VLX_LAYOUT_SPCONV2);
