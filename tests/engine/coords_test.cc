@@ -180,14 +180,20 @@ void CheckMap(Random &random, int32_t dims, int32_t rows) {
   }
 }
 
+// The limit lies above the back ends, and an emulated device takes minutes to reach it.
 TEST(Manager, PastTheLimitOfMapsSaysToReset) {
-  const Frame frame;
+  const Context context = MakeCpuContext();
+  Manager manager;
+  ASSERT_OK(vlx_manager_create(context, nullptr, manager.out()));
   const auto insert = [&](int32_t count) {
-    for (int32_t i = 0; i < count; i++) frame.Insert(Coords{1, {}});
+    for (int32_t i = 0; i < count; i++) {
+      vlx_key key = MakeKey(1);
+      Check(vlx_insert_and_map(manager, &key, nullptr, 0, nullptr));
+    }
   };
   ASSERT_OK(STATUS_OF(insert(VLX_MAX_MAPS)));
   EXPECT_FAILS(STATUS_OF(insert(VLX_MAX_MAPS)), VLX_ERROR_RANGE, "4096", "reset");
-  vlx_manager_reset(frame.manager());
+  vlx_manager_reset(manager);
   EXPECT_EQ(STATUS_OF(insert(1)), VLX_OK);
 }
 
