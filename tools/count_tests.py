@@ -1,4 +1,4 @@
-"""Counts the test cases of Bazel runs. Bazel counts only binaries, and calls a skip a pass."""
+"""Adds up the cases of Bazel and pytest runs. Bazel counts binaries, and calls a skip a pass."""
 
 import argparse
 import json
@@ -25,24 +25,32 @@ def outcome_of(case: ElementTree.Element) -> Outcome:
     return "passed"
 
 
-def cases_of_result(label: str, result: dict[str, Any]) -> list[Case]:
-    """The cases of one run of a binary, which may have crashed before or after its report."""
-    uris = {output["name"]: output["uri"] for output in result.get("testActionOutput", [])}
+def cases_of_report(label: str, path: Path) -> list[Case]:
+    """Reads a JUnit file."""
     try:
-        report = ElementTree.parse(unquote(urlparse(uris["test.xml"]).path))
-    except (KeyError, OSError, ElementTree.ParseError):
+        report = ElementTree.parse(path)
+    except (OSError, ElementTree.ParseError):
         return [Case(f"{label} left no report", "failed")]
-    cases = [
+    return [
         Case(f"{label} {case.get('classname', '')}.{case.get('name')}", outcome_of(case))
         for case in report.iter("testcase")
     ]
+
+
+def cases_of_result(label: str, result: dict[str, Any]) -> list[Case]:
+    """The cases of one run of a binary, which may have crashed before or after its report."""
+    uris = {output["name"]: output["uri"] for output in result.get("testActionOutput", [])}
+    cases = cases_of_report(label, Path(unquote(urlparse(uris.get("test.xml", "")).path)))
     if result.get("status") != "PASSED" and all(case.outcome != "failed" for case in cases):
         cases.append(Case(f"{label} ended with {result.get('status')}", "failed"))
     return cases
 
 
 def cases_of_run(path: Path) -> Iterator[Case]:
-    """Reads a file that --build_event_json_file wrote."""
+    """Reads a file that pytest's --junit-xml or Bazel's --build_event_json_file wrote."""
+    if path.suffix == ".xml":
+        yield from cases_of_report("pytest", path) or [Case("no test was run", "failed")]
+        return
     waiting: set[str] = set()
     finished: set[str] = set()
     for line in path.read_text().splitlines() if path.exists() else []:
@@ -63,7 +71,7 @@ def cases_of_run(path: Path) -> Iterator[Case]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="+", type=Path, help="build event files")
+    parser.add_argument("runs", nargs="+", type=Path, help="build event files and JUnit files")
     parser.add_argument("--label", help="a word to put before the counts")
     parser.add_argument("--forbid-skips", action="store_true", help="count a skip as a failure")
     parser.add_argument("--failed-step", action="append", default=[], help="count one failure")
