@@ -5,9 +5,13 @@ package(default_visibility = ["//visibility:public"])
 vlx_c_library(
     name = "street",
     srcs = [
+        "cars.c",
+        "layout.c",
+        "props.c",
         "scene.c",
         "scene.h",
         "sensor.c",
+        "sensor.h",
     ],
     hdrs = ["street.h"],
     linkopts = ["-lm"],
