@@ -7,6 +7,7 @@ vlx_c_library(
     visibility = ["//:above_conv"],
     deps = [
         "//core",
+        "//features",
         "//kernelmap",
     ],
 )
@@ -22,6 +23,7 @@ vlx_c_library(
     deps = [
         ":microkernel",
         "//core",
+        "//features:cpu",
         "//kernelmap:cpu",
     ],
 )
@@ -32,5 +34,8 @@ vlx_isa_library(
         "cpu/microkernel.c",
         "cpu/microkernel.h",
     ],
-    deps = ["//core"],
+    deps = [
+        "//core",
+        "//features:lanes",
+    ],
 )

@@ -6,10 +6,8 @@
 #include "core/error.h"
 
 static vlx_status check_rows(const int32_t *coords, int32_t rows) {
-  VLX_REQUIRE(rows >= 0, "the row count is %d", rows);
-  VLX_REQUIRE(coords || rows == 0, "the coordinates are NULL");
-  if (rows <= VLX_MAX_ROWS) return VLX_OK;
-  return VLX_FAIL(VLX_ERROR_RANGE, "%d rows pass the limit of %d", rows, VLX_MAX_ROWS);
+  VLX_REQUIRE(coords || rows <= 0, "the coordinates are NULL");
+  return vlx_check_row_count(rows);
 }
 
 vlx_status vlx_insert_and_map(vlx_manager *manager, vlx_key *key, const int32_t *coords,

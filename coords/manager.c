@@ -146,3 +146,12 @@ vlx_status vlx_manager_find(const vlx_manager *manager, const vlx_key *key, cons
   if (*map) return VLX_OK;
   return VLX_FAIL(VLX_ERROR_NOT_FOUND, "the manager has no map %s", VLX_KEY_TEXT(key));
 }
+
+vlx_status vlx_manager_find_pair(const vlx_manager *manager, const vlx_key *in, const vlx_key *out,
+                                 const vlx_map **in_map, const vlx_map **out_map) {
+  VLX_TRY(vlx_manager_find(manager, in, in_map));
+  VLX_TRY(vlx_manager_find(manager, out, out_map));
+  VLX_REQUIRE(in->dims == out->dims, "the maps %s and %s differ in dimensions", VLX_KEY_TEXT(in),
+              VLX_KEY_TEXT(out));
+  return VLX_OK;
+}

@@ -14,6 +14,7 @@ struct vlx_map {
   const vlx_map *parent;
   const vlx_map *stride_root;      // Of a strided map: the nearest ancestor that is not one.
   const struct vlx_kernel *maker;  // The kernel that reached this map from `parent`, or NULL.
+  bool is_origin;                  // Its rows stand for whole batches.
 };
 
 struct vlx_manager {
@@ -34,6 +35,11 @@ typedef enum vlx_cache_tag {
   VLX_CACHE_REACH,
   VLX_CACHE_KERNEL_MAP,
   VLX_CACHE_PLANE,
+  VLX_CACHE_GRID,
+  VLX_CACHE_UNION,
+  VLX_CACHE_ORIGIN,
+  VLX_CACHE_BATCHES,
+  VLX_CACHE_ROUTE,
 } vlx_cache_tag;
 
 // The bytes that name a cached object.
@@ -59,5 +65,8 @@ const vlx_map *vlx_manager_recall_map(const vlx_manager *manager, vlx_cache_key 
 const vlx_map *vlx_manager_peek(const vlx_manager *manager, const vlx_key *key);
 // For a caller's manager and key.
 vlx_status vlx_manager_find(const vlx_manager *manager, const vlx_key *key, const vlx_map **map);
+// For two keys of equal dimensions.
+vlx_status vlx_manager_find_pair(const vlx_manager *manager, const vlx_key *in, const vlx_key *out,
+                                 const vlx_map **in_map, const vlx_map **out_map);
 
 #endif

@@ -7,6 +7,12 @@
 #include "core/error.h"
 #include "core/integer.h"
 
+vlx_status vlx_check_row_count(int32_t rows) {
+  VLX_REQUIRE(rows >= 0, "the row count is %d", rows);
+  if (rows <= VLX_MAX_ROWS) return VLX_OK;
+  return VLX_FAIL(VLX_ERROR_RANGE, "%d rows pass the limit of %d", rows, VLX_MAX_ROWS);
+}
+
 vlx_status vlx_map_insert(vlx_manager *manager, const vlx_map *outline, const int32_t *coords,
                           vlx_count rows, int32_t *unique, int32_t *inverse, const vlx_map **map) {
   vlx_map made = *outline;

@@ -4,6 +4,8 @@
 
 #include "coords/manager.h"
 
+vlx_status vlx_check_row_count(int32_t rows);
+
 // All of a map but its rows. Its coordinates are to be multiples of the key's tensor stride.
 vlx_status vlx_map_outline(const vlx_key *key, const vlx_axes *shape, vlx_map *outline);
 

@@ -20,6 +20,15 @@ VLX_SHARED int64_t vlx_round_up(int64_t a, int64_t b) { return vlx_ceil_div(a, b
 
 VLX_SHARED bool vlx_fits_int32(int64_t value) { return value >= INT32_MIN && value <= INT32_MAX; }
 
+// How many of the ascending `values` [count] are under `bound`.
+VLX_SHARED int32_t vlx_count_below(const int32_t *values, int32_t count, int64_t bound) {
+  if (count == 0) return 0;
+  int32_t first = 0;
+  for (int32_t left = count; left > 1; left -= left / 2)
+    first += left / 2 * (values[first + left / 2] < bound);
+  return first + (values[first] < bound);
+}
+
 // The bits needed to write `value`; 0 for 0.
 static inline int vlx_bit_width(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
 

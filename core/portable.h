@@ -7,4 +7,13 @@
 // For a body whose constant arguments must be folded into each caller.
 #define VLX_ALWAYS_INLINE static inline __attribute__((always_inline))
 
+// Before a loop of a known count.
+#ifdef __CUDA_ARCH__
+#define VLX_UNROLLED _Pragma("unroll")
+#elif defined(__CUDACC__)  // The pass for the host knows neither pragma.
+#define VLX_UNROLLED
+#else
+#define VLX_UNROLLED _Pragma("GCC unroll 24")
+#endif
+
 #endif

@@ -46,3 +46,10 @@ const void *vlx_queue_download(const vlx_queue *queue, const void *from, size_t 
                                vlx_status *status) {
   return transfer(queue, from, bytes, VLX_ARENA_HOST | VLX_ARENA_KEPT, status);
 }
+
+vlx_status vlx_queue_fetch(const vlx_queue *queue, const void *from, size_t bytes,
+                           const void **host) {
+  vlx_status status = VLX_OK;
+  *host = transfer(queue, from, bytes, VLX_ARENA_HOST, &status);
+  return status == VLX_OK ? queue->backend->wait(queue) : status;
+}

@@ -25,4 +25,8 @@ const void *vlx_queue_upload(const vlx_queue *queue, const void *from, size_t by
 const void *vlx_queue_download(const vlx_queue *queue, const void *from, size_t bytes,
                                vlx_status *status);  // Kept.
 
+// Waits for a view of the device's array on the host, which is scratch or the array itself.
+vlx_status vlx_queue_fetch(const vlx_queue *queue, const void *from, size_t bytes,
+                           const void **host);
+
 #endif

@@ -28,8 +28,7 @@ VLX_ALWAYS_INLINE vlx_vec vlx_vec_fma(vlx_vec a, vlx_vec b, vlx_vec c) {
 // v < 0 ? 0 : v, so NaN and -0 pass.
 VLX_ALWAYS_INLINE vlx_vec vlx_vec_relu(vlx_vec v) { return _mm512_max_ps(_mm512_setzero_ps(), v); }
 
-#else
-#if defined(VLX_TARGET_AVX2)
+#elif defined(VLX_TARGET_AVX2)
 #include <immintrin.h>
 
 #define VLX_LANES 8
@@ -42,8 +41,18 @@ VLX_ALWAYS_INLINE vlx_vec vlx_vec_fma(vlx_vec a, vlx_vec b, vlx_vec c) {
   return _mm256_fmadd_ps(a, b, c);
 }
 VLX_ALWAYS_INLINE vlx_vec vlx_vec_relu(vlx_vec v) { return _mm256_max_ps(_mm256_setzero_ps(), v); }
+VLX_ALWAYS_INLINE __m256i vlx_lane_mask(int count) {
+  return _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+VLX_ALWAYS_INLINE vlx_vec vlx_vec_load_part(const float *from, int count) {
+  return _mm256_maskload_ps(from, vlx_lane_mask(count));
+}
+VLX_ALWAYS_INLINE void vlx_vec_store_part(float *to, vlx_vec v, int count) {
+  _mm256_maskstore_ps(to, vlx_lane_mask(count), v);
+}
 
-#elif defined(VLX_TARGET_NEON)
+#else
+#if defined(VLX_TARGET_NEON)
 #include <arm_neon.h>
 
 #define VLX_LANES 4

@@ -14,6 +14,7 @@ gpu_library(
         "//gpu/conv",
         "//gpu/coords",
         "//gpu/detection",
+        "//gpu/features",
         "//gpu/kernelmap",
         "//gpu/planes",
         "//gpu/voxelize",

@@ -77,6 +77,8 @@ vlx_status vlx_gpu_attach(vlx_context *context) {
       .kernel_maps = &vlx_gpu_kernel_map_ops,
       .voxelize = &vlx_gpu_voxelize_ops,
       .features = &vlx_gpu_feature_ops,
+      .routes = &vlx_gpu_route_ops,
+      .pointwise = &vlx_gpu_pointwise_ops,
       .planes = &vlx_gpu_plane_ops,
       .boxes = &vlx_gpu_box_ops,
       .heads = &vlx_gpu_head_ops,

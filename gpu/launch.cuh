@@ -7,6 +7,7 @@
 #include "gpu/frame.h"
 
 enum { VLX_GPU_BLOCK = 256 };
+constexpr int64_t VLX_GPU_MOST_LAYERS = 65535;
 
 struct vlx_gpu_shape {
   dim3 grid;
@@ -46,6 +47,21 @@ static inline __device__ int64_t vlx_gpu_thread() {
 
 static inline __device__ int32_t vlx_gpu_rows(vlx_count count) {
   return count.actual ? *count.actual : count.capacity;
+}
+
+// How many of [0, count) are `before`, where all of those come first.
+template <typename Before>
+static __device__ int32_t vlx_gpu_bisect(int32_t count, const Before &before) {
+  int32_t low = 0;
+  for (int32_t high = count; low < high;) {
+    const int32_t middle = low + (high - low) / 2;
+    if (before(middle)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
 }
 
 // `code` is less than VLX_GPU_NO_FAULT.

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "coords/key.h"
 #include "core/error.h"
 #include "kernelmap/output.h"
 #include "kernelmap/relation.h"
@@ -78,16 +77,19 @@ vlx_status vlx_kernel_map_between(vlx_manager *manager, const vlx_map *in, const
   return status;
 }
 
+vlx_status vlx_kernel_map_reversed(const vlx_kernel_map *map, const vlx_kernel_map **reversed) {
+  vlx_kernel kernel = map->kernel;
+  kernel.shape.direction = kernel.shape.direction == VLX_FORWARD ? VLX_TRANSPOSED : VLX_FORWARD;
+  return vlx_kernel_map_between(map->manager, map->out, map->in, &kernel, reversed);
+}
+
 vlx_status vlx_kernel_map_get(vlx_manager *manager, const vlx_key *in, const vlx_key *out,
                               const vlx_region *region, const vlx_kernel_map **kernel_map) {
   VLX_REQUIRE_POINTER(kernel_map);
   *kernel_map = NULL;
   const vlx_map *in_map = NULL;
   const vlx_map *out_map = NULL;
-  VLX_TRY(vlx_manager_find(manager, in, &in_map));
-  VLX_TRY(vlx_manager_find(manager, out, &out_map));
-  VLX_REQUIRE(in->dims == out->dims, "the maps %s and %s differ in dimensions", VLX_KEY_TEXT(in),
-              VLX_KEY_TEXT(out));
+  VLX_TRY(vlx_manager_find_pair(manager, in, out, &in_map, &out_map));
   vlx_kernel kernel;
   VLX_TRY(vlx_kernel_resolve(region, in->dims, &kernel));
   return vlx_kernel_map_between(manager, in_map, out_map, &kernel, kernel_map);

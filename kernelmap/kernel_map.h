@@ -19,6 +19,9 @@ struct vlx_kernel_map {
 vlx_status vlx_kernel_map_between(vlx_manager *manager, const vlx_map *in, const vlx_map *out,
                                   const vlx_kernel *kernel, const vlx_kernel_map **kernel_map);
 
+// The same pairs under the same taps, swapped.
+vlx_status vlx_kernel_map_reversed(const vlx_kernel_map *map, const vlx_kernel_map **reversed);
+
 // Counts the pairs of all taps.
 vlx_status vlx_pairing_total(const vlx_queue *queue, const vlx_pairing *pairing, int64_t *pairs);
 

@@ -36,6 +36,7 @@ vlx_c_library(
         "//coords:cpu",
         "//core",
         "//detection",
+        "//features:cpu",
         "//kernelmap:cpu",
         "//voxelize:cpu",
     ],

@@ -6,6 +6,7 @@
 #include "core/context.h"
 #include "detection/cpu.h"
 #include "detection/cpu_heads.h"
+#include "features/cpu/ops.h"
 #include "kernelmap/cpu/ops.h"
 #include "kernelmap/cpu/planes.h"
 #include "runtime/backends.h"
@@ -48,6 +49,8 @@ const vlx_backend vlx_cpu_backend = {
     .kernel_maps = &vlx_cpu_kernel_map_ops,
     .voxelize = &vlx_cpu_voxelize_ops,
     .features = &vlx_cpu_feature_ops,
+    .routes = &vlx_cpu_route_ops,
+    .pointwise = &vlx_cpu_pointwise_ops,
     .planes = &vlx_cpu_plane_ops,
     .boxes = &vlx_cpu_box_ops,
     .heads = &vlx_cpu_head_ops,

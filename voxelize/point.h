@@ -43,6 +43,23 @@ VLX_SHARED int32_t vlx_grid_column(const vlx_grid *grid, int32_t axis) {
   return grid->reversed ? grid->dims - 1 - axis : axis;
 }
 
+// Writes a point's row of a vlx_point_sink: its batch index, its position in cells and in the order
+// of coordinates, and its fields. A point that the grid drops gets the batch index -1.
+VLX_SHARED void vlx_list_point(const vlx_grid *grid, const vlx_scan *scan, int32_t batch,
+                               int64_t point, float *values) {
+  float *fields = values + 1 + grid->dims;
+  for (int32_t field = 0; field < scan->field_count; field++)
+    fields[field] = (float)vlx_point_exact(scan, point, field);
+  bool inside = true;
+  for (int32_t axis = 0; axis < grid->dims; axis++) {
+    int32_t cell = 0;
+    inside &= vlx_point_cell(grid->axes[axis], fields[axis], &cell);
+    values[1 + vlx_grid_column(grid, axis)] =
+        (fields[axis] - grid->axes[axis].min) / grid->axes[axis].size;
+  }
+  values[0] = inside ? (float)batch : -1;
+}
+
 // Takes a further point's value into a voxel's. A maximum keeps NaN, as PyTorch's does.
 VLX_SHARED float vlx_reduce_step(vlx_reduction reduction, float so_far, float value) {
   if (reduction == VLX_REDUCE_MAX) return value > so_far || isnan(value) ? value : so_far;

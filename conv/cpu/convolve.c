@@ -51,21 +51,12 @@ typedef struct convolution {
   bench *benches;
 } convolution;
 
-// The first pair whose output row is at least `row`.
-static int32_t search(const vlx_pair_list *list, int64_t row) {
-  if (list->count == 0) return 0;
-  int32_t first = 0;
-  for (int32_t left = list->count; left > 1; left -= left / 2) {
-    first += left / 2 * (list->out[first + left / 2] < row);
-  }
-  return first + (list->out[first] < row);
-}
-
 static void move_to_tile(const convolution *self, int64_t tile, bench *mine) {
   if (mine->tile == tile) return;
   for (int32_t tap = 0; tap < self->taps; tap++) {
-    mine->starts[tap] = mine->tile == tile - 1 ? mine->ends[tap]
-                                               : search(&self->lists[tap], tile * self->tile_rows);
+    mine->starts[tap] = mine->tile == tile - 1
+                            ? mine->ends[tap]
+                            : vlx_pair_list_search(&self->lists[tap], tile * self->tile_rows);
   }
   mine->tile = tile;
   mine->first_tap = -1;

@@ -36,6 +36,18 @@ typedef struct vlx_tap_work {
   vlx_row_fetch *fetch;
 } vlx_tap_work;
 
+// For i in [0, count): sums[c] += inputs[i][c] * gradients[i], for each input channel c.
+typedef struct vlx_gradient_work {
+  int32_t count;
+  int32_t next_count;  // Further rows of both lists, to fetch into the cache meanwhile.
+  int32_t in_channels;
+  int32_t out_channels;
+  const float *const *inputs;
+  const float *const *gradients;
+  float *gathered;  // Scratch: [count][panel width].
+  float *sums;      // [in_channels][panel width]
+} vlx_gradient_work;
+
 // Applies an epilogue to `channels` columns of the rows [begin, end).
 typedef struct vlx_finish_work {
   int64_t begin;
@@ -51,6 +63,10 @@ typedef struct vlx_microkernels {
   int32_t best_vectors;    // The widest of the panels into which many channels are cut.
   int32_t widest_vectors;  // Up to this many vectors make one panel.
   void (*accumulate[VLX_MAX_PANEL_VECTORS])(const vlx_tap_work *work);  // By vectors - 1.
+  void (*correlate[VLX_MAX_PANEL_VECTORS])(const vlx_gradient_work *work);
+  void (*multiply)(const vlx_gradient_work *work);  // Depthwise: sums += inputs[i] * gradients[i].
+  // Packs one tap of one panel, which has `channels` outputs and starts at `from`.
+  void (*pack)(const vlx_weight_view *view, const float *from, int32_t channels, float *to);
   // Reads a tile's sums, and sets them to zero for the next tile.
   void (*finish)(const vlx_finish_work *work, float *sums);
   void (*transform)(const vlx_finish_work *work, const vlx_rows *in);

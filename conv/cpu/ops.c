@@ -6,8 +6,7 @@
 #include "core/context.h"
 #include "core/integer.h"
 #include "core/parallel.h"
-
-static int64_t grain_for(const vlx_rows *rows) { return vlx_ceil_div(1 << 14, rows->channels); }
+#include "features/cpu/ops.h"
 
 typedef struct transforming {
   const vlx_microkernels *kernels;
@@ -26,39 +25,8 @@ static void transform_some(void *job, vlx_range range) {
 static vlx_status transform(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
                             const vlx_epilogue *epilogue, const vlx_rows *out) {
   transforming job = {VLX_ISA_SELECT(vlx_microkernels, queue->context->isa), in, epilogue, out};
-  vlx_parallel_for(queue->context, rows.capacity, grain_for(out), transform_some, &job);
-  return VLX_OK;
-}
-
-typedef struct summing {
-  const vlx_segments *segments;
-  const vlx_segment_source *sources;
-  const vlx_rows *out;
-} summing;
-
-static void sum_some(void *job, vlx_range range) {
-  const summing *self = job;
-  const int32_t channels = self->out->channels;
-  for (int64_t row = range.begin; row < range.end; row++) {
-    float *restrict sum = vlx_row_at(self->out, row);
-    for (int32_t c = 0; c < channels; c++) sum[c] = 0;
-    const vlx_segment_source *source = self->sources;
-    int32_t first_member = 0;
-    for (int32_t i = self->segments->starts[row]; i < self->segments->starts[row + 1]; i++) {
-      const int32_t member = self->segments->members[i];
-      while (member - first_member >= source->capacity) first_member += source++->capacity;
-      const float *restrict values = vlx_row_at(&source->rows, member - first_member);
-      for (int32_t c = 0; c < channels; c++) sum[c] += values[c];
-    }
-  }
-}
-
-static vlx_status sum_segments(const vlx_queue *queue, vlx_count rows, const vlx_segments *segments,
-                               const vlx_segment_source *sources, int32_t count,
-                               const vlx_rows *out) {
-  (void)count;
-  summing job = {segments, sources, out};
-  vlx_parallel_for(queue->context, rows.capacity, grain_for(out), sum_some, &job);
+  vlx_parallel_for(queue->context, rows.capacity, vlx_grain_for(out->channels), transform_some,
+                   &job);
   return VLX_OK;
 }
 
@@ -81,7 +49,7 @@ static void compose_some(void *job, vlx_range range) {
 static vlx_status compose(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
                           const vlx_feature_formula *formulas, const vlx_rows *out) {
   composing job = {in, formulas, out};
-  vlx_parallel_for(queue->context, rows.capacity, grain_for(out), compose_some, &job);
+  vlx_parallel_for(queue->context, rows.capacity, vlx_grain_for(out->channels), compose_some, &job);
   return VLX_OK;
 }
 
@@ -111,8 +79,9 @@ static vlx_status measure_peak(const vlx_context *context, double *gflops) {
 const vlx_feature_ops vlx_cpu_feature_ops = {
     .pack = vlx_cpu_pack,
     .convolve = vlx_cpu_convolve,
+    .convolve_plain = vlx_cpu_convolve_plain,
+    .kernel_gradient = vlx_cpu_kernel_gradient,
     .transform = transform,
-    .sum_segments = sum_segments,
     .compose = compose,
     .measure_peak = measure_peak,
 };

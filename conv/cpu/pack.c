@@ -1,6 +1,7 @@
 #include "conv/cpu/ops.h"
 #include "conv/cpu/panels.h"
 #include "core/context.h"
+#include "core/error.h"
 #include "core/parallel.h"
 
 typedef struct packing {
@@ -20,23 +21,37 @@ static void pack_some(void *job, vlx_range range) {
     const float *from = view.data + view.tap_starts[tap] + panel.first_channel * view.out_step;
     float *to = self->packed +
                 ((int64_t)panel.first_channel * view.taps + tap * panel.width) * view.in_channels;
-    for (int32_t input = 0; input < view.in_channels; input++, from += view.in_step) {
-      for (int32_t output = 0; output < panel.channels; output++)
-        *to++ = from[output * view.out_step];
-      for (int32_t output = panel.channels; output < panel.width; output++) *to++ = 0;
-    }
+    self->kernels->pack(&view, from, panel.channels, to);
   }
 }
 
-vlx_status vlx_cpu_pack(const vlx_context *context, const vlx_weight_view *weights, void **packed) {
+static int64_t packed_count(const vlx_context *context, const vlx_weight_view *weights) {
+  const int32_t lanes = VLX_ISA_SELECT(vlx_microkernels, context->isa)->lanes;
+  return vlx_round_up(weights->out_channels, lanes) * weights->in_channels * weights->taps;
+}
+
+static void pack_into(const vlx_context *context, const vlx_weight_view *weights, float *packed) {
   enum { GRAIN_WEIGHTS = 1 << 16 };
   packing job = {.kernels = VLX_ISA_SELECT(vlx_microkernels, context->isa), .view = weights};
-  const int64_t width = vlx_round_up(weights->out_channels, job.kernels->lanes);
-  const int64_t count = width * weights->in_channels * weights->taps;
-  *packed = job.packed = vlx_allocate(&context->allocator, count * sizeof(float));
-  if (!job.packed) return VLX_ERROR_MEMORY;
+  job.packed = packed;
   const int64_t pieces =
       (int64_t)vlx_panel_count(job.kernels, weights->out_channels) * weights->taps;
-  vlx_parallel_for(context, pieces, vlx_ceil_div(GRAIN_WEIGHTS, count / pieces), pack_some, &job);
+  const int64_t grain = vlx_ceil_div(GRAIN_WEIGHTS, packed_count(context, weights) / pieces);
+  vlx_parallel_for(context, pieces, grain, pack_some, &job);
+}
+
+vlx_status vlx_cpu_pack(const vlx_context *context, const vlx_weight_view *weights, void **packed) {
+  *packed = vlx_allocate(&context->allocator, packed_count(context, weights) * sizeof(float));
+  if (!*packed) return VLX_ERROR_MEMORY;
+  pack_into(context, weights, *packed);
   return VLX_OK;
+}
+
+vlx_status vlx_cpu_convolve_plain(const vlx_queue *queue, const vlx_pairing *pairing,
+                                  const vlx_weight_view *weights, const vlx_rows *in,
+                                  const vlx_epilogue *epilogue, const vlx_rows *out) {
+  float *packed = VLX_SCRATCH(queue->arena, float, packed_count(queue->context, weights));
+  VLX_TRY(queue->arena->status);
+  pack_into(queue->context, weights, packed);
+  return vlx_cpu_convolve(queue, pairing, packed, in, epilogue, out);
 }

@@ -42,6 +42,6 @@ vlx_status vlx_cpu_merge(const vlx_queue *queue, const vlx_projection *sources, 
   VLX_TRY(vlx_sort_rows(queue, rows, &sorted));
   for (int32_t i = 0; i <= sorted.group_count; i++) starts[i] = vlx_group_start(&sorted, i);
   for (int32_t i = 0; i < sorted.count; i++) members[i] = vlx_item_row(&sorted, sorted.items[i]);
-  *segments = (vlx_segments){starts, members};
+  *segments = (vlx_segments){.starts = starts, .capacity = rows.rows, .members = members};
   return vlx_keep_groups(queue, &sorted, set);
 }

@@ -75,16 +75,7 @@ static vlx_status find(const vlx_queue *queue, const vlx_coord_set *set, const i
 }
 
 int32_t vlx_cpu_rows_before(const vlx_coord_set *set, int64_t batch) {
-  int32_t low = 0;
-  for (int32_t high = set->rows.capacity; low < high;) {
-    const int32_t middle = low + (high - low) / 2;
-    if (set->cells[middle] < batch) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  return vlx_count_below(set->cells, set->rows.capacity, batch);
 }
 
 static vlx_status batch_rows(const vlx_queue *queue, const vlx_coord_set *set, int32_t batch,
@@ -108,6 +99,7 @@ const vlx_coords_ops vlx_cpu_coords_ops = {
     .insert = vlx_cpu_insert,
     .derive = vlx_cpu_derive,
     .merge = vlx_cpu_merge,
+    .select = vlx_cpu_select,
     .read = read_coords,
     .find = find,
     .batch_rows = batch_rows,

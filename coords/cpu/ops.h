@@ -32,5 +32,7 @@ vlx_status vlx_cpu_derive(const vlx_queue *queue, const vlx_coord_set *source,
                           const vlx_derivation *derivations, int32_t count, vlx_coord_set *set);
 vlx_status vlx_cpu_merge(const vlx_queue *queue, const vlx_projection *sources, int32_t count,
                          vlx_coord_set *set, vlx_segments *segments);
+vlx_status vlx_cpu_select(const vlx_queue *queue, const vlx_coord_set *source,
+                          const vlx_selection *selection, vlx_coord_set *set);
 
 #endif

@@ -26,6 +26,12 @@ typedef struct vlx_blas_product {
 vlx_status vlx_blas_load(const vlx_context *context);
 vlx_status vlx_blas_multiply(const vlx_queue *queue, const vlx_blas_product *product);
 
+// Scratch that is aligned for cuBLAS, or NULL.
+static inline void *vlx_blas_scratch(vlx_arena *arena, size_t bytes) {
+  char *block = VLX_SCRATCH(arena, char, bytes + VLX_BLAS_ALIGNMENT);
+  return block ? block + -(uintptr_t)block % VLX_BLAS_ALIGNMENT : NULL;
+}
+
 VLX_C_END
 
 #endif

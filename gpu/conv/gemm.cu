@@ -55,12 +55,6 @@ int32_t run_rows(int32_t first_row, int32_t longest) {
   return VLX_MAX(kMinRows, VLX_MIN(first_row, longest));
 }
 
-// NULL on failure.
-void *take_aligned(vlx_arena *arena, size_t bytes) {
-  char *block = VLX_SCRATCH(arena, char, bytes + VLX_BLAS_ALIGNMENT);
-  return block ? block + -reinterpret_cast<uintptr_t>(block) % VLX_BLAS_ALIGNMENT : nullptr;
-}
-
 template <typename Format>
 vlx_status convolve(const vlx_queue *queue, const vlx_gpu_convolution &job) {
   using Quad = typename Format::Quad;
@@ -73,9 +67,10 @@ vlx_status convolve(const vlx_queue *queue, const vlx_gpu_convolution &job) {
   const size_t most_rows = run_rows(capacity, longest);
 
   auto *gathered =
-      static_cast<Quad *>(take_aligned(queue->arena, most_rows * depth / 4 * sizeof(Quad)));
-  auto *sums = static_cast<float *>(take_aligned(queue->arena, most_rows * width * sizeof(float)));
-  void *workspace = take_aligned(queue->arena, VLX_BLAS_WORKSPACE_BYTES);
+      static_cast<Quad *>(vlx_blas_scratch(queue->arena, most_rows * depth / 4 * sizeof(Quad)));
+  auto *sums =
+      static_cast<float *>(vlx_blas_scratch(queue->arena, most_rows * width * sizeof(float)));
+  void *workspace = vlx_blas_scratch(queue->arena, VLX_BLAS_WORKSPACE_BYTES);
   VLX_TRY(queue->arena->status);
 
   for (Piece piece = {}; piece.first_row < capacity; piece.first_row += piece.rows) {

@@ -23,11 +23,16 @@ vlx_status vlx_gpu_convolve_fused(const vlx_queue *queue, const vlx_gpu_convolut
 vlx_status vlx_gpu_convolve_gemm(const vlx_queue *queue, const vlx_gpu_convolution *job);
 
 vlx_status vlx_gpu_pack(const vlx_context *context, const vlx_weight_view *weights, void **packed);
+// The same from weights in the device's memory, into scratch.
+vlx_status vlx_gpu_pack_on_device(const vlx_queue *queue, const vlx_weight_view *weights,
+                                  const void **packed);
+// Copies a view for a kernel to read: its `tap_starts` go to scratch.
+vlx_status vlx_gpu_put_view(const vlx_queue *queue, const vlx_weight_view *view,
+                            vlx_weight_view *copy);
+
+vlx_status vlx_gpu_kernel_gradient(const vlx_queue *queue, const vlx_kernel_gradient_job *job);
 vlx_status vlx_gpu_transform(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
                              const vlx_epilogue *epilogue, const vlx_rows *out);
-vlx_status vlx_gpu_sum_segments(const vlx_queue *queue, vlx_count rows,
-                                const vlx_segments *segments, const vlx_segment_source *sources,
-                                int32_t count, const vlx_rows *out);
 vlx_status vlx_gpu_compose(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
                            const vlx_feature_formula *formulas, const vlx_rows *out);
 vlx_status vlx_gpu_measure_peak(const vlx_context *context, double *gflops);

@@ -1,4 +1,4 @@
-// The primitives that make each row from one row, or from a few.
+// The primitives that make each row from one row.
 #include "gpu/conv/epilogue.cuh"
 #include "gpu/conv/ops.h"
 #include "voxlace/voxelize.h"
@@ -10,25 +10,6 @@ __global__ void transform(vlx_count rows, vlx_rows in, vlx_epilogue epilogue, vl
                           bool whole) {
   const int32_t row = matrix_row();
   if (row < vlx_gpu_rows(rows)) finish_row(vlx_row_at(&in, row), row, epilogue, out, whole);
-}
-
-__global__ void sum_segments(vlx_count rows, vlx_segments segments,
-                             const vlx_segment_source *sources, vlx_rows out) {
-  const int32_t row = matrix_row();
-  if (row >= vlx_gpu_rows(rows)) return;
-  const int32_t begin = segments.starts[row];
-  const int32_t end = segments.starts[row + 1];
-  for (int32_t channel = threadIdx.x; channel < out.channels; channel += blockDim.x) {
-    float sum = 0;
-    const vlx_segment_source *source = sources;
-    int32_t first_member = 0;
-    for (int32_t i = begin; i < end; i++) {
-      const int32_t member = segments.members[i];
-      while (member - first_member >= source->capacity) first_member += source++->capacity;
-      sum += vlx_row_at(&source->rows, member - first_member)[channel];
-    }
-    vlx_row_at(&out, row)[channel] = sum;
-  }
 }
 
 struct Formulas {
@@ -52,16 +33,6 @@ vlx_status vlx_gpu_transform(const vlx_queue *queue, vlx_count rows, const vlx_r
   return vlx_gpu_launch(queue, transform, matrix_threads(rows.capacity, (out->channels + 3) / 4),
                         rows, *in, *epilogue, *out,
                         is_aligned(*in) && has_whole_quads(*epilogue, *out));
-}
-
-vlx_status vlx_gpu_sum_segments(const vlx_queue *queue, vlx_count rows,
-                                const vlx_segments *segments, const vlx_segment_source *sources,
-                                int32_t count, const vlx_rows *out) {
-  vlx_segment_source *on_device = VLX_SCRATCH(queue->arena, vlx_segment_source, count);
-  VLX_TRY(queue->arena->status);
-  VLX_TRY(vlx_gpu_put(queue, on_device, sources, count * sizeof *sources));
-  return vlx_gpu_launch(queue, sum_segments, matrix_threads(rows.capacity, out->channels), rows,
-                        *segments, on_device, *out);
 }
 
 vlx_status vlx_gpu_compose(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,

@@ -16,7 +16,7 @@ VLX_SHARED int32_t vlx_slabs(int32_t channels) { return (channels + VLX_SLAB - 1
 // A weight's place in its block. For tensor cores that is [half][lane][4], where lane 4g + t has
 // the weights of column g for the inputs that formats.cuh loads into it. Columns are permuted so
 // that the two halves together leave output quad t in that lane.
-static inline int32_t vlx_place_in_block(vlx_precision precision, int32_t input, int32_t output) {
+VLX_SHARED int32_t vlx_place_in_block(vlx_precision precision, int32_t input, int32_t output) {
   if (precision == VLX_PRECISION_F32) return input * VLX_SLAB + output;
   const int32_t half = output / 2 % 2;
   const int32_t column = output / 4 * 2 + output % 2;

@@ -81,6 +81,6 @@ vlx_status vlx_gpu_merge(const vlx_queue *queue, const vlx_projection *sources, 
   const vlx_gpu_columns rows = {1 + set->dims, {(int32_t)total, nullptr}, cells};
   vlx_gpu_groups groups;
   VLX_TRY(vlx_gpu_keep_groups(queue, rows, unite(sources, count, set), &groups, set));
-  *segments = {groups.starts, groups.members};
+  *segments = {groups.starts, 0, (int32_t)total, groups.members};
   return VLX_OK;
 }

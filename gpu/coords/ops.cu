@@ -42,16 +42,8 @@ vlx_status find(const vlx_queue *queue, const vlx_coord_set *set, const int32_t 
 
 // Thread i counts the rows before the batch index `batch` + i.
 __global__ void count_rows_before(vlx_coord_set set, int64_t batch, int32_t *counts) {
-  int32_t low = 0;
-  for (int32_t high = vlx_gpu_rows(set.rows); low < high;) {
-    const int32_t middle = low + (high - low) / 2;
-    if (set.cells[middle] < batch + threadIdx.x) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  counts[threadIdx.x] = low;
+  const auto before = [&](int32_t row) { return set.cells[row] < batch + threadIdx.x; };
+  counts[threadIdx.x] = vlx_gpu_bisect(vlx_gpu_rows(set.rows), before);
 }
 
 __global__ void widen_rows(vlx_coord_set set, int32_t first, int32_t count, uint64_t *items) {
@@ -92,6 +84,7 @@ const vlx_coords_ops vlx_gpu_coords_ops = {
     .insert = vlx_gpu_insert,
     .derive = vlx_gpu_derive,
     .merge = vlx_gpu_merge,
+    .select = vlx_gpu_select,
     .read = read_coords,
     .find = find,
     .batch_rows = batch_rows,

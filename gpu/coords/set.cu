@@ -33,6 +33,16 @@ __global__ void store_keys(vlx_gpu_index index, int32_t *columns, const uint64_t
   store_row(index, columns, row, cells);
 }
 
+__global__ void store_marked(vlx_gpu_index index, int32_t *columns, vlx_gpu_index source,
+                             const int32_t *sums) {
+  const int64_t row = vlx_gpu_thread();
+  if (row >= vlx_gpu_rows(index.rows)) return;
+  const auto before = [&](int32_t from) { return sums[from + 1] <= row; };
+  vlx_gpu_cells cells = {};
+  vlx_gpu_load_row(source, vlx_gpu_bisect(source.rows.capacity, before), cells);
+  store_row(index, columns, row, cells);
+}
+
 template <typename Kernel, typename... Arguments>
 vlx_status keep(const vlx_queue *queue, const vlx_gpu_bounds &bounds, vlx_coord_set *set,
                 Kernel store, const Arguments &...arguments) {
@@ -81,4 +91,9 @@ vlx_status vlx_gpu_keep_groups(const vlx_queue *queue, const vlx_gpu_columns &so
 vlx_status vlx_gpu_keep_keys(const vlx_queue *queue, const vlx_gpu_layout &layout,
                              const uint64_t *keys, vlx_coord_set *set) {
   return keep(queue, layout.bounds, set, store_keys, keys);
+}
+
+vlx_status vlx_gpu_keep_marked(const vlx_queue *queue, const vlx_gpu_index &source,
+                               const int32_t *sums, vlx_coord_set *set) {
+  return keep(queue, source.layout.bounds, set, store_marked, source, sums);
 }

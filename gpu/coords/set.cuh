@@ -23,6 +23,9 @@ vlx_status vlx_gpu_keep_groups(const vlx_queue *queue, const vlx_gpu_columns &so
 // Likewise for ascending `keys`, as many as the set's `rows` already says.
 vlx_status vlx_gpu_keep_keys(const vlx_queue *queue, const vlx_gpu_layout &layout,
                              const uint64_t *keys, vlx_coord_set *set);
+// And for the rows of `source` at which `sums` [capacity + 1], a scan of marks, rises.
+vlx_status vlx_gpu_keep_marked(const vlx_queue *queue, const vlx_gpu_index &source,
+                               const int32_t *sums, vlx_coord_set *set);
 
 vlx_status vlx_gpu_insert(const vlx_queue *queue, const int32_t *coords, vlx_count rows,
                           const int32_t *shape, int32_t *unique, int32_t *inverse,
@@ -31,5 +34,7 @@ vlx_status vlx_gpu_derive(const vlx_queue *queue, const vlx_coord_set *source,
                           const vlx_derivation *derivations, int32_t count, vlx_coord_set *set);
 vlx_status vlx_gpu_merge(const vlx_queue *queue, const vlx_projection *sources, int32_t count,
                          vlx_coord_set *set, vlx_segments *segments);
+vlx_status vlx_gpu_select(const vlx_queue *queue, const vlx_coord_set *source,
+                          const vlx_selection *selection, vlx_coord_set *set);
 
 #endif

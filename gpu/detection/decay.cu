@@ -27,7 +27,7 @@ static __device__ contender best_of_block(contender own, contender *warps) {
 }
 
 // Returns the new key of a candidate that is near `best`.
-static __device__ uint64_t decay(const vlx_selection &self, int32_t best, int32_t rank,
+static __device__ uint64_t decay(const vlx_gpu_selection &self, int32_t best, int32_t rank,
                                  uint64_t key) {
   const float iou =
       (float)vlx_measure(self.options.kind, false, &self.shapes[best], &self.shapes[rank]);
@@ -37,7 +37,7 @@ static __device__ uint64_t decay(const vlx_selection &self, int32_t best, int32_
 }
 
 static __global__ void __launch_bounds__(THREADS)
-    decay_all(const __grid_constant__ vlx_selection self, uint64_t *keys) {
+    decay_all(const __grid_constant__ vlx_gpu_selection self, uint64_t *keys) {
   __shared__ contender warps[2][WARPS];
   const int32_t count = self.counts->candidates;
   for (int32_t rank = threadIdx.x; rank < count; rank += blockDim.x) keys[rank] = self.keys[rank];
@@ -62,7 +62,8 @@ static __global__ void __launch_bounds__(THREADS)
   if (threadIdx.x == 0) self.counts->kept = kept;
 }
 
-vlx_status vlx_gpu_decay(const vlx_queue *queue, const vlx_selection &self, uint64_t *spare_keys) {
+vlx_status vlx_gpu_decay(const vlx_queue *queue, const vlx_gpu_selection &self,
+                         uint64_t *spare_keys) {
   if (self.capacity == 0) return VLX_OK;
   const dim3 block((unsigned)VLX_MIN(vlx_round_up(self.capacity, 32), (int64_t)THREADS));
   return vlx_gpu_launch(queue, decay_all, {dim3(1), block, 0}, self, spare_keys);

@@ -18,7 +18,7 @@ static __global__ void key_boxes(vlx_nms_options options, vlx_box_rows boxes, co
 }
 
 // The first thread past the candidates counts them.
-static __global__ void shape_candidates(const __grid_constant__ vlx_selection self,
+static __global__ void shape_candidates(const __grid_constant__ vlx_gpu_selection self,
                                         vlx_box_rows boxes, const float *scores) {
   const int64_t rank = vlx_gpu_thread();
   const int32_t ranked = VLX_MIN(vlx_gpu_rows(boxes.count), self.capacity);
@@ -38,7 +38,8 @@ static __global__ void shape_candidates(const __grid_constant__ vlx_selection se
 }
 
 // A member is its group, above its rank.
-static __global__ void key_members(const __grid_constant__ vlx_selection self, uint64_t *members) {
+static __global__ void key_members(const __grid_constant__ vlx_gpu_selection self,
+                                   uint64_t *members) {
   const int64_t rank = vlx_gpu_thread();
   if (rank < self.counts->candidates) members[rank] = (uint64_t)self.groups[rank] << 32 | rank;
 }
@@ -56,7 +57,7 @@ static __device__ int32_t group_start(const uint64_t *members, int32_t count, in
   return low;
 }
 
-static __global__ void write_results(const __grid_constant__ vlx_selection self,
+static __global__ void write_results(const __grid_constant__ vlx_gpu_selection self,
                                      const uint64_t *members, vlx_nms_outputs out) {
   const int64_t at = vlx_gpu_thread();
   const vlx_selection_counts counts = *self.counts;
@@ -77,7 +78,7 @@ static __global__ void write_results(const __grid_constant__ vlx_selection self,
 
 // Leaves `spare_keys` [boxes] free for other uses.
 static vlx_status rank_candidates(const vlx_queue *queue, vlx_box_rows boxes, const float *scores,
-                                  uint64_t *spare_keys, vlx_selection *self) {
+                                  uint64_t *spare_keys, vlx_gpu_selection *self) {
   vlx_arena *arena = queue->arena;
   self->keys = VLX_SCRATCH(arena, uint64_t, boxes.count.capacity);
   VLX_TRY(arena->status);
@@ -95,7 +96,7 @@ static vlx_status rank_candidates(const vlx_queue *queue, vlx_box_rows boxes, co
                         scores);
 }
 
-static vlx_status sort_members(const vlx_queue *queue, const vlx_selection &self,
+static vlx_status sort_members(const vlx_queue *queue, const vlx_gpu_selection &self,
                                uint64_t *spare_keys, uint64_t **members) {
   vlx_arena_give(queue->arena, self.shapes);
   vlx_arena_give(queue->arena, self.reaches);
@@ -107,7 +108,7 @@ static vlx_status sort_members(const vlx_queue *queue, const vlx_selection &self
 
 vlx_status vlx_gpu_nms(const vlx_queue *queue, const vlx_nms_options *options, vlx_box_rows boxes,
                        const float *scores, const vlx_nms_outputs *out) {
-  vlx_selection self = {*options};
+  vlx_gpu_selection self = {*options};
   self.capacity = vlx_nms_limited(boxes.count.capacity, options->max_candidates);
   self.most_kept = vlx_nms_limited(self.capacity, options->max_kept);
   self.grouped = out->group_sizes || out->members;

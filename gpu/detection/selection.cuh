@@ -13,7 +13,7 @@ struct vlx_selection_counts {
 };
 
 // Every array is in the device's memory, and has room for `capacity` values.
-struct vlx_selection {
+struct vlx_gpu_selection {
   vlx_nms_options options;
   int32_t capacity;
   int32_t most_kept;
@@ -28,7 +28,7 @@ struct vlx_selection {
 };
 
 // Whether the method acts on a pair, given its `measure` with the candidate `best` first.
-static inline __device__ bool vlx_selection_acts(const vlx_selection &self, int32_t best,
+static inline __device__ bool vlx_selection_acts(const vlx_gpu_selection &self, int32_t best,
                                                  int32_t other, float measure) {
   const int32_t *labels = self.options.labels;
   return vlx_nms_acts(&self.options, measure) &&
@@ -37,8 +37,9 @@ static inline __device__ bool vlx_selection_acts(const vlx_selection &self, int3
 }
 
 // Each fills `kept` and counts it. The first also fills `groups`, and the second lowers `scores`.
-vlx_status vlx_gpu_suppress(const vlx_queue *queue, const vlx_selection &self);
-vlx_status vlx_gpu_decay(const vlx_queue *queue, const vlx_selection &self, uint64_t *spare_keys);
+vlx_status vlx_gpu_suppress(const vlx_queue *queue, const vlx_gpu_selection &self);
+vlx_status vlx_gpu_decay(const vlx_queue *queue, const vlx_gpu_selection &self,
+                         uint64_t *spare_keys);
 
 // What vlx_gpu_suppress() takes from the arena.
 size_t vlx_gpu_suppress_bytes(int32_t capacity);

@@ -20,7 +20,8 @@ struct nms_round {
 };
 
 // The grid's layers are tiles of rows: first those within the round, then those of the kept boxes.
-static __global__ void compare_round(const __grid_constant__ vlx_selection self, nms_round round) {
+static __global__ void compare_round(const __grid_constant__ vlx_gpu_selection self,
+                                     nms_round round) {
   __shared__ vlx_tile tile;
   __shared__ uint32_t words[TILE_WORDS][VLX_TILE_COLUMNS];
   const int32_t thread = threadIdx.x;
@@ -86,7 +87,7 @@ static __device__ uint32_t decide_warp(bool open, uint32_t threats, int32_t room
 
 // A thread for each candidate. The warps decide in turn, from words that are already in registers.
 static __global__ void __launch_bounds__(ROUND)
-    decide_round(const __grid_constant__ vlx_selection self, nms_round round) {
+    decide_round(const __grid_constant__ vlx_gpu_selection self, nms_round round) {
   __shared__ uint32_t decisions[ROUND_WORDS];
   const int32_t thread = threadIdx.x;
   const int32_t count = VLX_MIN(self.counts->candidates - round.first, round.size);
@@ -130,7 +131,7 @@ size_t vlx_gpu_suppress_bytes(int32_t capacity) {
   return size / 32 * size * sizeof(uint32_t);
 }
 
-vlx_status vlx_gpu_suppress(const vlx_queue *queue, const vlx_selection &self) {
+vlx_status vlx_gpu_suppress(const vlx_queue *queue, const vlx_gpu_selection &self) {
   nms_round round = {};
   round.threats =
       (uint32_t *)VLX_SCRATCH(queue->arena, char, vlx_gpu_suppress_bytes(self.capacity));

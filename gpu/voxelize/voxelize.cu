@@ -243,4 +243,28 @@ static vlx_status locate(const vlx_queue *queue, const vlx_grid *grid, const vlx
   return vlx_gpu_wait(queue);
 }
 
-const vlx_voxelize_ops vlx_gpu_voxelize_ops = {voxelize, footprint, locate};
+// Writes the sink's new number of `rows`.
+static __global__ void list_points(const __grid_constant__ cloud in, vlx_point_sink sink,
+                                   int32_t *rows) {
+  const int64_t point = vlx_gpu_thread();
+  const int32_t points = vlx_gpu_rows(points_of(in.scan));
+  const int64_t row = vlx_gpu_rows(sink.rows) + point;
+  if (point == 0 && rows) *rows = (int32_t)row + points;
+  if (point >= points) return;
+  sink.coords[2 * row] = sink.batch;
+  sink.coords[2 * row + 1] = (int32_t)point;
+  vlx_list_point(&in.grid, &in.scan, sink.batch, point,
+                 sink.values + row * (1 + in.grid.dims + in.scan.field_count));
+}
+
+static vlx_status list(const vlx_queue *queue, const vlx_grid *grid, const vlx_scan *scan,
+                       vlx_point_sink *sink) {
+  int32_t *rows = vlx_gpu_deferred(queue) ? VLX_KEEP(queue->arena, int32_t, 1) : NULL;
+  VLX_TRY(queue->arena->status);
+  VLX_TRY(vlx_gpu_launch(queue, list_points, vlx_gpu_threads(VLX_MAX(scan->count, 1)),
+                         cloud{*grid, *scan}, *sink, rows));
+  sink->rows = {sink->rows.capacity + scan->count, rows};
+  return VLX_OK;
+}
+
+const vlx_voxelize_ops vlx_gpu_voxelize_ops = {voxelize, footprint, locate, list};

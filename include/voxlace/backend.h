@@ -14,7 +14,7 @@
 #include "voxlace/context.h"
 
 // Rises with every change to the table, its parts or their descriptors.
-#define VLX_BACKEND_VERSION 1
+#define VLX_BACKEND_VERSION 2
 
 // Scalar logic that every device needs, written once. It must be valid C17 and valid CUDA C++.
 #ifdef __CUDACC__
@@ -85,6 +85,8 @@ struct vlx_backend {
   const struct vlx_kernel_map_ops *kernel_maps;
   const struct vlx_voxelize_ops *voxelize;
   const struct vlx_feature_ops *features;
+  const struct vlx_route_ops *routes;
+  const struct vlx_pointwise_ops *pointwise;
   const struct vlx_plane_ops *planes;
   const struct vlx_box_ops *boxes;
   const struct vlx_head_ops *heads;

@@ -77,4 +77,12 @@ typedef struct vlx_matrix {
   int64_t pitch;  // Floats from one row to the next; 0 means `channels`.
 } vlx_matrix;
 
+// How several rows become one.
+typedef enum vlx_reduction {
+  VLX_REDUCE_MEAN = 0,
+  VLX_REDUCE_SUM,
+  VLX_REDUCE_MAX,
+  VLX_REDUCE_FIRST,  // For voxelizers only.
+} vlx_reduction;
+
 #endif

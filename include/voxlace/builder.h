@@ -8,6 +8,7 @@
 
 #include "voxlace/boxes.h"
 #include "voxlace/conv.h"
+#include "voxlace/norm.h"
 #include "voxlace/voxelize.h"
 
 #define VLX_MAX_LAYERS 16384
@@ -15,7 +16,8 @@
 // For one thread at a time. Copies all that its arguments point to.
 typedef struct vlx_builder vlx_builder;
 
-// What a layer makes: a sparse tensor, a dense 2D tensor, or boxes. Zero is no value.
+// What a layer makes: a sparse tensor, a tensor on the points, a dense 2D tensor, or boxes. Zero is
+// no value.
 typedef struct vlx_value {
   int32_t id;
 } vlx_value;
@@ -46,7 +48,7 @@ VLX_API int32_t vlx_builder_channels(const vlx_builder *builder, vlx_value value
 typedef struct vlx_input {
   const char *fields[VLX_MAX_FIELDS];  // The names of a point's fields, position first.
   vlx_voxelizer voxelizer;
-  // One per channel, computed from the reduced fields: a field's name, or "hypot(a, b)".
+  // One per channel, computed from the reduced fields: a field's name, "hypot(a, b)" or "1".
   // Default: the fields.
   const char *features[VLX_MAX_FIELDS];
   vlx_axes spatial_shape;  // In coordinate order. Default: the grid of a bounded voxelizer.
@@ -60,17 +62,59 @@ typedef struct vlx_conv_layer {
   int32_t channels;
   vlx_region region;
   bool bias;
+  int32_t groups;  // Default: 1. MinkowskiEngine's depthwise kernel is [K, C].
+  vlx_value onto;  // A sparse tensor whose coordinates the output takes. Default: the region's.
 } vlx_conv_layer;
 
 // On a dense tensor this is PyTorch's Conv2d or ConvTranspose2d, whatever the rule and layout.
 // A batch norm, an addition and an activation that follow, in that order, run inside its last pass.
 VLX_API vlx_value vlx_layer_conv(vlx_builder *builder, vlx_value in, const vlx_conv_layer *layer);
+// PyTorch's Linear. Under MinkowskiEngine's layout its tensors are under ".linear".
+VLX_API vlx_value vlx_layer_linear(vlx_builder *builder, vlx_value in, const char *name,
+                                   int32_t channels, bool bias);
+
 VLX_API vlx_value vlx_layer_batch_norm(vlx_builder *builder, vlx_value in, const char *name,
                                        double eps);
+// With `affine`, these two read a "weight" and a "bias".
+VLX_API vlx_value vlx_layer_instance_norm(vlx_builder *builder, vlx_value in, const char *name,
+                                          double eps, bool affine);
+VLX_API vlx_value vlx_layer_layer_norm(vlx_builder *builder, vlx_value in, const char *name,
+                                       double eps, bool affine);
+VLX_API vlx_value vlx_layer_l2_norm(vlx_builder *builder, vlx_value in, double eps);
+
+// Leaky ReLU has the slope 0.01 here, and ELU an alpha of 1.
 VLX_API vlx_value vlx_layer_activation(vlx_builder *builder, vlx_value in,
                                        vlx_activation activation);
+VLX_API vlx_value vlx_layer_leaky_relu(vlx_builder *builder, vlx_value in, float slope);
+VLX_API vlx_value vlx_layer_elu(vlx_builder *builder, vlx_value in, float alpha);
+
+typedef struct vlx_pool_layer {
+  vlx_reduction reduction;
+  vlx_region region;  // As for vlx_route_pool(). Transposed pooling is a transposed sum.
+  vlx_value onto;     // As a convolution's.
+} vlx_pool_layer;
+
+VLX_API vlx_value vlx_layer_pool(vlx_builder *builder, vlx_value in, const vlx_pool_layer *layer);
+// One row for each scan that has rows.
+VLX_API vlx_value vlx_layer_global_pool(vlx_builder *builder, vlx_value in,
+                                        vlx_reduction reduction);
+// Gives each row of `onto` its scan's row of `global`, which comes from a global pooling.
+// Concatenate the two for MinkowskiEngine's broadcast concatenation.
+VLX_API vlx_value vlx_layer_broadcast(vlx_builder *builder, vlx_value global, vlx_value onto);
+
+// Keeps the rows whose `scores`, one channel on the same coordinates, are above `threshold`. With a
+// positive `top_k`, keeps only that many of the highest in each scan.
+VLX_API vlx_value vlx_layer_prune(vlx_builder *builder, vlx_value in, vlx_value scores,
+                                  float threshold, int32_t top_k);
+
 // `a` and `b` lie on the same coordinates.
 VLX_API vlx_value vlx_layer_add(vlx_builder *builder, vlx_value a, vlx_value b);
+// Sparse tensors on different coordinates meet on their union, where absent rows count as zero.
+// But if just one comes from a global pooling, it is broadcast onto the other.
+VLX_API vlx_value vlx_layer_combine(vlx_builder *builder, vlx_arithmetic arithmetic, vlx_value a,
+                                    vlx_value b);
+// The channels [first, first + count).
+VLX_API vlx_value vlx_layer_slice(vlx_builder *builder, vlx_value in, int32_t first, int32_t count);
 // Joins the channels of tensors on the same coordinates, or merges lists of boxes by score.
 VLX_API vlx_value vlx_layer_concat(vlx_builder *builder, const vlx_value *values, int32_t count);
 
@@ -78,6 +122,17 @@ VLX_API vlx_value vlx_layer_concat(vlx_builder *builder, const vlx_value *values
 // that meet: in the order of `values`, then along the dropped axis.
 VLX_API vlx_value vlx_layer_collapse(vlx_builder *builder, const vlx_value *values, int32_t count,
                                      int32_t axis);
+
+// Tensors on the points take every layer that needs no neighbours. As an output, one has a row for
+// each point of each scan, in their order, with the coordinates (scan, point). Dropped points take
+// no part, and get zeros there.
+
+// The input's features, computed for each point.
+VLX_API vlx_value vlx_layer_points(vlx_builder *builder);
+VLX_API vlx_value vlx_layer_to_points(vlx_builder *builder, vlx_value in, vlx_sampling sampling);
+// Reduces the points in each cell of the sparse tensor `onto`. Linear sampling splats their sum.
+VLX_API vlx_value vlx_layer_to_voxels(vlx_builder *builder, vlx_value points, vlx_value onto,
+                                      vlx_sampling sampling, vlx_reduction reduction);
 
 // A dense tensor from a sparse 2D one, or from a 3D one of depth Z whose first axis is folded into
 // the channels, as c * Z + z. The input needs a spatial shape.
@@ -135,5 +190,8 @@ VLX_API vlx_value vlx_layer_nms(vlx_builder *builder, vlx_value boxes,
 
 // Makes a value part of the result. A network has at least one output, and at most one of boxes.
 VLX_API void vlx_builder_output(vlx_builder *builder, const char *name, vlx_value value);
+// Takes each output so far that is on the voxels to the points. There must be one, or one that is
+// on the points already.
+VLX_API void vlx_builder_per_point(vlx_builder *builder, vlx_sampling sampling);
 
 #endif

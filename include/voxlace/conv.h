@@ -6,10 +6,11 @@
 #ifndef VOXLACE_CONV_H
 #define VOXLACE_CONV_H
 
-#include "voxlace/kernel_map.h"
+#include "voxlace/pointwise.h"
 
 // How a library stores a kernel of K taps and sizes k0 ... kn. Under every layout, the taps of a
-// cross or custom region follow the region's own numbers.
+// cross or custom region follow the region's own numbers. With G groups, Cin is that of one group;
+// but under VLX_LAYOUT_TORCH_TRANSPOSED, Cout is. A linear layer is VLX_LAYOUT_TORCH with size 1.
 typedef enum vlx_layout {
   VLX_LAYOUT_MINKOWSKI = 0,     // [K, Cin, Cout], first axis fastest.
   VLX_LAYOUT_SPCONV2,           // [Cout, k0 ... kn, Cin]; but [Cin, Cout] for size 1 and stride 1.
@@ -18,11 +19,6 @@ typedef enum vlx_layout {
   VLX_LAYOUT_TORCH,             // [Cout, Cin, k0 ... kn]: PyTorch's dense convolution.
   VLX_LAYOUT_TORCH_TRANSPOSED,  // [Cin, Cout, k0 ... kn]: its transposed one.
 } vlx_layout;
-
-typedef enum vlx_activation {
-  VLX_IDENTITY = 0,
-  VLX_RELU,
-} vlx_activation;
 
 // Each array is [channels]. With `mean` NULL there is no normalisation.
 typedef struct vlx_batch_norm {
@@ -42,7 +38,8 @@ typedef struct vlx_conv_options {
   const float *kernel;
   const float *bias;  // [out_channels], or NULL.
   vlx_batch_norm norm;
-  vlx_activation activation;
+  vlx_activation activation;  // VLX_IDENTITY or VLX_RELU; vlx_activate() has the others.
+  int32_t groups;             // Default: 1. As many as channels make it depthwise.
 } vlx_conv_options;
 
 // Packed weights. Immutable, so threads may share one.
@@ -59,5 +56,24 @@ VLX_API void vlx_conv_destroy(vlx_conv *conv);
 VLX_API vlx_status vlx_conv_run(const vlx_conv *conv, const vlx_kernel_map *kernel_map,
                                 const vlx_matrix *in, const vlx_matrix *residual,
                                 const vlx_matrix *out);
+
+// For weights that change: the bits of vlx_conv_run(), straight from the kernel and bias of
+// `options`, which are in the device's memory here. It has no norm and no activation.
+VLX_API vlx_status vlx_conv_forward(const vlx_conv_options *options,
+                                    const vlx_kernel_map *kernel_map, const vlx_matrix *in,
+                                    const vlx_matrix *out);
+
+// Each may be NULL.
+typedef struct vlx_conv_gradients {
+  const vlx_matrix *in;
+  float *kernel;  // In the kernel's own layout.
+  float *bias;
+} vlx_conv_gradients;
+
+// Overwrites the gradients of vlx_conv_forward(). Only the kernel's needs `in`.
+VLX_API vlx_status vlx_conv_backward(const vlx_conv_options *options,
+                                     const vlx_kernel_map *kernel_map, const vlx_matrix *in,
+                                     const vlx_matrix *out_gradient,
+                                     const vlx_conv_gradients *gradients);
 
 #endif

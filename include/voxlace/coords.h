@@ -7,6 +7,7 @@
 #include "voxlace/context.h"
 
 #define VLX_MAX_MAPS 4096  // Maps and kernel maps that one frame can be sure to hold.
+#define VLX_MAX_UNION 256
 #define VLX_MAX_ID_LENGTH 47
 #define VLX_KEY_TEXT_BYTES 192
 
@@ -73,5 +74,19 @@ VLX_API vlx_status vlx_map_batch_rows(vlx_manager *manager, const vlx_key *key, 
 // `created`, if not NULL, tells whether this call made the map. `out` may be `key`.
 VLX_API vlx_status vlx_map_stride(vlx_manager *manager, const vlx_key *key, vlx_axes stride,
                                   vlx_key *out, bool *created);
+
+// The next three make a derived map; vlx_route_between() brings features onto it. `out` may be one
+// of the keys given.
+
+// The rows whose `keep` [rows] is not zero.
+VLX_API vlx_status vlx_map_prune(vlx_manager *manager, const vlx_key *key, const uint8_t *keep,
+                                 vlx_key *out);
+// In each batch, the `k` rows with the highest `scores`, which has one channel. Of equal scores the
+// lower coordinate wins; a row whose score is NaN is dropped.
+VLX_API vlx_status vlx_map_top_k(vlx_manager *manager, const vlx_key *key, const vlx_matrix *scores,
+                                 int32_t k, vlx_key *out);
+// The rows of any of `keys` [count], up to VLX_MAX_UNION maps of one tensor stride. Cached.
+VLX_API vlx_status vlx_map_union(vlx_manager *manager, const vlx_key *keys, int32_t count,
+                                 vlx_key *out);
 
 #endif

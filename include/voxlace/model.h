@@ -53,6 +53,7 @@ typedef struct vlx_output {
   int32_t coord_step[VLX_MAX_DIMS];  // So this is `tensor_stride`, or 1.
   const int32_t *coords;             // [rows, 1 + dims]
   const float *features;             // [rows, channels]
+  bool per_point;                    // A row for each point; `coords` are (scan, point).
 } vlx_output;
 
 // Ordered by scan, then by descending score. A scan without voxels has none.

@@ -26,14 +26,6 @@ typedef struct vlx_points {
 // A view of `data` [count, fields].
 VLX_API vlx_points vlx_points_f32(const float *data, int64_t count, int32_t fields);
 
-// How the points that a voxel keeps become its features, in point order.
-typedef enum vlx_reduction {
-  VLX_REDUCE_MEAN = 0,
-  VLX_REDUCE_SUM,
-  VLX_REDUCE_MAX,
-  VLX_REDUCE_FIRST,
-} vlx_reduction;
-
 // Start from one of the two functions below. All arithmetic is float32, with a true division.
 typedef struct vlx_voxelizer {
   int32_t dims;
@@ -42,9 +34,9 @@ typedef struct vlx_voxelizer {
   bool reversed;  // Coordinates come out as (z, y, x).
   float min[VLX_MAX_DIMS];
   float max[VLX_MAX_DIMS];
-  int32_t max_points;  // A voxel keeps its first points only. Default: VLX_NO_LIMIT.
-  int32_t max_voxels;  // Later voxels are skipped. Default: VLX_NO_LIMIT.
-  vlx_reduction reduction;
+  int32_t max_points;       // A voxel keeps its first points only. Default: VLX_NO_LIMIT.
+  int32_t max_voxels;       // Later voxels are skipped. Default: VLX_NO_LIMIT.
+  vlx_reduction reduction;  // Of the points that a voxel keeps, in their order.
 } vlx_voxelizer;
 
 // mmcv's grid: cell = floor((p - min) / size), and a point whose cell is outside the grid is

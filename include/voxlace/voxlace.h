@@ -11,6 +11,11 @@
 #include "voxlace/io.h"
 #include "voxlace/kernel_map.h"
 #include "voxlace/model.h"
+#include "voxlace/norm.h"
+#include "voxlace/optimize.h"
+#include "voxlace/pointwise.h"
+#include "voxlace/route.h"
+#include "voxlace/train.h"
 #include "voxlace/voxelize.h"
 
 #endif

@@ -6,6 +6,7 @@
 #ifndef VOXLACE_KERNELMAP_CPU_OPS_H
 #define VOXLACE_KERNELMAP_CPU_OPS_H
 
+#include "core/integer.h"
 #include "voxlace/backend/kernel_maps.h"
 
 // The `state` of a pairing is an array of these, [taps].
@@ -17,6 +18,19 @@ typedef struct vlx_pair_list {
 
 static inline vlx_pair_list vlx_pair_list_swapped(vlx_pair_list list) {
   return (vlx_pair_list){list.count, list.out, list.in};
+}
+
+// The first pair whose output row is at least `row`.
+static inline int32_t vlx_pair_list_search(const vlx_pair_list *list, int64_t row) {
+  return vlx_count_below(list->out, list->count, row);
+}
+
+// The pairs of the output rows [begin, end).
+static inline vlx_pair_list vlx_pair_list_part(vlx_pair_list list, int64_t begin, int64_t end) {
+  if (list.count == 0) return list;
+  const int32_t first = vlx_pair_list_search(&list, begin);
+  return (vlx_pair_list){vlx_pair_list_search(&list, end) - first, list.in + first,
+                         list.out + first};
 }
 
 extern const vlx_kernel_map_ops vlx_cpu_kernel_map_ops;

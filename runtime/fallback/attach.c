@@ -3,7 +3,7 @@
 #include "runtime/backends.h"
 #include "runtime/fallback/fallback.h"
 
-_Static_assert(VLX_BACKEND_VERSION == 1 && VLX_OPERATOR_COUNT == 32,
+_Static_assert(VLX_BACKEND_VERSION == 2 && VLX_OPERATOR_COUNT == 42,
                "a new primitive needs a new VLX_BACKEND_VERSION");
 
 static vlx_status check_memory_functions(const vlx_backend *table) {
@@ -48,6 +48,8 @@ static vlx_vendor_ops copy_parts(const vlx_backend *table) {
   if (table->kernel_maps) ops.kernel_maps = *table->kernel_maps;
   if (table->voxelize) ops.voxelize = *table->voxelize;
   if (table->features) ops.features = *table->features;
+  if (table->routes) ops.routes = *table->routes;
+  if (table->pointwise) ops.pointwise = *table->pointwise;
   if (table->planes) ops.planes = *table->planes;
   if (table->boxes) ops.boxes = *table->boxes;
   if (table->heads) ops.heads = *table->heads;
@@ -88,6 +90,8 @@ vlx_status vlx_fallback_attach(vlx_context *context) {
       &vlx_fallback_kernel_map_ops,
       &vlx_fallback_voxelize_ops,
       &vlx_fallback_feature_ops,
+      &vlx_fallback_route_ops,
+      &vlx_fallback_pointwise_ops,
       &vlx_fallback_plane_ops,
       &vlx_fallback_box_ops,
       &vlx_fallback_head_ops,

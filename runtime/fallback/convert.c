@@ -1,4 +1,4 @@
-// Stages sets, planes and lists of boxes.
+// Stages sets, segments, planes and lists of boxes.
 #include "coords/cpu/ops.h"
 #include "core/integer.h"
 #include "runtime/fallback/stage.h"
@@ -40,6 +40,27 @@ void vlx_stage_keep_set(vlx_stage *stage, const vlx_coord_set *made, vlx_coord_s
   device->cells = VLX_STAGE_KEEP(stage, made->cells, cell_count(made));
   device->caller_rows = VLX_STAGE_KEEP(stage, made->caller_rows, made->rows.capacity);
   device->state = NULL;
+}
+
+vlx_segments vlx_stage_segments(vlx_stage *stage, const vlx_segments *device, int32_t rows) {
+  vlx_segments segments = *device;
+  segments.starts = VLX_STAGE_IN(stage, device->starts, (size_t)rows + 1);
+  segments.members = VLX_STAGE_IN(stage, device->members, device->capacity);
+  segments.taps = VLX_STAGE_IN(stage, device->taps, device->capacity);
+  segments.weights = VLX_STAGE_IN(stage, device->weights, device->capacity);
+  return segments;
+}
+
+vlx_segments vlx_stage_give_segments(vlx_stage *stage, const vlx_segments *made, int32_t rows,
+                                     unsigned where) {
+  vlx_segments segments = *made;
+  const size_t links = made->capacity;
+  segments.starts =
+      vlx_stage_give(stage, made->starts, ((size_t)rows + 1) * sizeof(int32_t), where);
+  segments.members = vlx_stage_give(stage, made->members, links * sizeof(int32_t), where);
+  segments.taps = vlx_stage_give(stage, made->taps, links * sizeof(int32_t), where);
+  segments.weights = vlx_stage_give(stage, made->weights, links * sizeof(float), where);
+  return segments;
 }
 
 static vlx_plane_axis stage_axis(vlx_stage *stage, vlx_plane_axis axis) {

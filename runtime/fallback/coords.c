@@ -37,20 +37,46 @@ static vlx_status merge(const vlx_queue *queue, const vlx_projection *sources, i
   vlx_stage_open(&stage, queue);
   vlx_coord_set *sets = vlx_stage_scratch(&stage, count * sizeof *sets);
   vlx_projection *projections = vlx_stage_scratch(&stage, count * sizeof *projections);
-  size_t members = 0;
   for (int32_t i = 0; i < count && stage.status == VLX_OK; i++) {
     sets[i] = vlx_stage_set(&stage, sources[i].set);
     projections[i] = sources[i];
     projections[i].set = &sets[i];
-    members += sets[i].rows.capacity;
   }
   vlx_coord_set made = *set;
   vlx_segments found = {0};
   VLX_STAGE_RUN(&stage, coords, merge, projections, count, &made, &found);
   vlx_stage_keep_set(&stage, &made, set);
-  segments->starts =
-      vlx_stage_give(&stage, found.starts, (made.rows.capacity + 1) * sizeof(int32_t), 0);
-  segments->members = vlx_stage_give(&stage, found.members, members * sizeof(int32_t), 0);
+  *segments = vlx_stage_give_segments(&stage, &found, made.rows.capacity, 0);
+  return vlx_stage_close(&stage);
+}
+
+static vlx_selection stage_selection(vlx_stage *stage, const vlx_selection *device, int32_t rows) {
+  vlx_selection selection = *device;
+  if (device->mask) {
+    selection.order = VLX_STAGE_IN(stage, device->order, rows);
+    if (!vlx_stage_ready(stage)) return selection;
+    selection.mask = VLX_STAGE_IN(stage, device->mask, vlx_order_extent(selection.order, 0, rows));
+  }
+  if (device->scores) {
+    const vlx_rows column = {(float *)device->scores, 1, device->pitch, device->order};
+    const vlx_rows scores = vlx_stage_rows_in(stage, &column, 0, rows);
+    selection.order = scores.order;
+    selection.scores = scores.data;
+    selection.pitch = scores.pitch;
+  }
+  return selection;
+}
+
+static vlx_status select_rows(const vlx_queue *queue, const vlx_coord_set *source,
+                              const vlx_selection *selection, vlx_coord_set *set) {
+  VLX_OFFER(queue, coords, select, source, selection, set);
+  vlx_stage stage;
+  vlx_stage_open(&stage, queue);
+  const vlx_coord_set from = vlx_stage_set(&stage, source);
+  const vlx_selection staged = stage_selection(&stage, selection, from.rows.capacity);
+  vlx_coord_set made = *set;
+  VLX_STAGE_RUN(&stage, coords, select, &from, &staged, &made);
+  vlx_stage_keep_set(&stage, &made, set);
   return vlx_stage_close(&stage);
 }
 
@@ -91,5 +117,5 @@ static vlx_status batch_rows(const vlx_queue *queue, const vlx_coord_set *set, i
   return vlx_stage_close(&stage);
 }
 
-const vlx_coords_ops vlx_fallback_coords_ops = {insert,      derive, merge,
+const vlx_coords_ops vlx_fallback_coords_ops = {insert,      derive, merge,     select_rows,
                                                 read_coords, find,   batch_rows};

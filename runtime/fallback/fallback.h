@@ -13,6 +13,8 @@
 #include "voxlace/backend/boxes.h"
 #include "voxlace/backend/heads.h"
 #include "voxlace/backend/planes.h"
+#include "voxlace/backend/pointwise.h"
+#include "voxlace/backend/routes.h"
 #include "voxlace/backend/voxelize.h"
 
 // The vendor's primitives. A part that it lacks is all NULL.
@@ -21,6 +23,8 @@ typedef struct vlx_vendor_ops {
   vlx_kernel_map_ops kernel_maps;
   vlx_voxelize_ops voxelize;
   vlx_feature_ops features;
+  vlx_route_ops routes;
+  vlx_pointwise_ops pointwise;
   vlx_plane_ops planes;
   vlx_box_ops boxes;
   vlx_head_ops heads;
@@ -85,6 +89,8 @@ extern const vlx_coords_ops vlx_fallback_coords_ops;
 extern const vlx_kernel_map_ops vlx_fallback_kernel_map_ops;
 extern const vlx_voxelize_ops vlx_fallback_voxelize_ops;
 extern const vlx_feature_ops vlx_fallback_feature_ops;
+extern const vlx_route_ops vlx_fallback_route_ops;
+extern const vlx_pointwise_ops vlx_fallback_pointwise_ops;
 extern const vlx_plane_ops vlx_fallback_plane_ops;
 extern const vlx_head_ops vlx_fallback_head_ops;
 extern const vlx_box_ops vlx_fallback_box_ops;

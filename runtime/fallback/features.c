@@ -56,13 +56,23 @@ static vlx_status pack(const vlx_context *context, const vlx_weight_view *view, 
   return status;
 }
 
-static vlx_epilogue stage_epilogue(vlx_stage *stage, const vlx_epilogue *device, int32_t rows,
-                                   int32_t channels) {
-  vlx_epilogue epilogue = *device;
-  epilogue.scale = VLX_STAGE_IN(stage, device->scale, channels);
-  epilogue.shift = VLX_STAGE_IN(stage, device->shift, channels);
-  epilogue.residual = vlx_stage_rows_in(stage, &device->residual, 0, rows);
-  return epilogue;
+// Of a convolution, but for its weights.
+typedef struct operands {
+  vlx_pairing pairing;
+  vlx_rows in;
+  vlx_epilogue epilogue;
+  vlx_rows out;
+} operands;
+
+static operands stage_operands(vlx_stage *stage, const vlx_pairing *pairing, const vlx_rows *in,
+                               const vlx_epilogue *epilogue, const vlx_rows *out) {
+  const int32_t rows = pairing->out_rows.capacity;
+  operands staged;
+  staged.pairing = vlx_stage_pairing(stage, pairing, 0, pairing->taps);
+  staged.in = vlx_stage_rows_in(stage, in, 0, pairing->in_rows.capacity);
+  staged.epilogue = vlx_stage_epilogue(stage, epilogue, rows, out->channels);
+  staged.out = vlx_stage_rows_room(stage, out, rows);
+  return staged;
 }
 
 static vlx_status convolve(const vlx_queue *queue, const vlx_pairing *pairing, const void *packed,
@@ -79,13 +89,42 @@ static vlx_status convolve(const vlx_queue *queue, const vlx_pairing *pairing, c
   }
   vlx_stage stage;
   vlx_stage_open(&stage, queue);
-  const int32_t rows = pairing->out_rows.capacity;
-  const vlx_pairing pairs = vlx_stage_pairing(&stage, pairing, 0, pairing->taps);
-  const vlx_rows from = vlx_stage_rows_in(&stage, in, 0, pairing->in_rows.capacity);
-  const vlx_epilogue last = stage_epilogue(&stage, epilogue, rows, out->channels);
-  const vlx_rows to = vlx_stage_rows_room(&stage, out, rows);
-  VLX_STAGE_RUN(&stage, features, convolve, &pairs, both->cpus, &from, &last, &to);
-  vlx_stage_rows_back(&stage, out, &to, rows);
+  const operands on = stage_operands(&stage, pairing, in, epilogue, out);
+  VLX_STAGE_RUN(&stage, features, convolve, &on.pairing, both->cpus, &on.in, &on.epilogue, &on.out);
+  vlx_stage_rows_back(&stage, out, &on.out, pairing->out_rows.capacity);
+  return vlx_stage_close(&stage);
+}
+
+static vlx_status convolve_plain(const vlx_queue *queue, const vlx_pairing *pairing,
+                                 const vlx_weight_view *view, const vlx_rows *in,
+                                 const vlx_epilogue *epilogue, const vlx_rows *out) {
+  const vlx_pairing vendors = vlx_vendor_pairing(pairing);
+  VLX_OFFER(queue, features, convolve_plain, &vendors, view, in, epilogue, out);
+  vlx_stage stage;
+  vlx_stage_open(&stage, queue);
+  const vlx_weight_view staged = vlx_stage_weights(&stage, view);
+  const operands on = stage_operands(&stage, pairing, in, epilogue, out);
+  VLX_STAGE_RUN(&stage, features, convolve_plain, &on.pairing, &staged, &on.in, &on.epilogue,
+                &on.out);
+  vlx_stage_rows_back(&stage, out, &on.out, pairing->out_rows.capacity);
+  return vlx_stage_close(&stage);
+}
+
+static vlx_status kernel_gradient(const vlx_queue *queue, const vlx_kernel_gradient_job *device) {
+  vlx_kernel_gradient_job job = *device;
+  job.pairing = vlx_vendor_pairing(&device->pairing);
+  VLX_OFFER(queue, features, kernel_gradient, &job);
+  vlx_stage stage;
+  vlx_stage_open(&stage, queue);
+  job.pairing = vlx_stage_pairing(&stage, &device->pairing, 0, device->pairing.taps);
+  job.in = vlx_stage_rows_in(&stage, &device->in, 0, job.pairing.in_rows.capacity);
+  job.out_gradient =
+      vlx_stage_rows_in(&stage, &device->out_gradient, 0, job.pairing.out_rows.capacity);
+  // What lies between the layout's elements goes there and back.
+  const size_t extent = vlx_weight_extent(&job.layout);
+  job.gradient = VLX_STAGE_IN(&stage, device->gradient, extent);
+  VLX_STAGE_RUN(&stage, features, kernel_gradient, &job);
+  VLX_STAGE_BACK(&stage, device->gradient, job.gradient, extent);
   return vlx_stage_close(&stage);
 }
 
@@ -96,31 +135,9 @@ static vlx_status transform(const vlx_queue *queue, vlx_count rows, const vlx_ro
   vlx_stage_open(&stage, queue);
   rows = vlx_stage_exact(&stage, rows);
   const vlx_rows from = vlx_stage_rows_in(&stage, in, 0, rows.capacity);
-  const vlx_epilogue last = stage_epilogue(&stage, epilogue, rows.capacity, out->channels);
+  const vlx_epilogue last = vlx_stage_epilogue(&stage, epilogue, rows.capacity, out->channels);
   const vlx_rows to = vlx_stage_rows_room(&stage, out, rows.capacity);
   VLX_STAGE_RUN(&stage, features, transform, rows, &from, &last, &to);
-  vlx_stage_rows_back(&stage, out, &to, rows.capacity);
-  return vlx_stage_close(&stage);
-}
-
-static vlx_status sum_segments(const vlx_queue *queue, vlx_count rows, const vlx_segments *segments,
-                               const vlx_segment_source *sources, int32_t count,
-                               const vlx_rows *out) {
-  VLX_OFFER(queue, features, sum_segments, rows, segments, sources, count, out);
-  vlx_stage stage;
-  vlx_stage_open(&stage, queue);
-  rows = vlx_stage_exact(&stage, rows);
-  vlx_segment_source *from = vlx_stage_scratch(&stage, count * sizeof *from);
-  size_t members = 0;
-  for (int32_t i = 0; from && i < count; members += sources[i++].capacity) {
-    from[i] = sources[i];
-    from[i].rows = vlx_stage_rows_in(&stage, &sources[i].rows, 0, sources[i].capacity);
-  }
-  vlx_segments staged;
-  staged.starts = VLX_STAGE_IN(&stage, segments->starts, rows.capacity + 1);
-  staged.members = VLX_STAGE_IN(&stage, segments->members, members);
-  const vlx_rows to = vlx_stage_rows_room(&stage, out, rows.capacity);
-  VLX_STAGE_RUN(&stage, features, sum_segments, rows, &staged, from, count, &to);
   vlx_stage_rows_back(&stage, out, &to, rows.capacity);
   return vlx_stage_close(&stage);
 }
@@ -143,5 +160,5 @@ static vlx_status measure_peak(const vlx_context *context, double *gflops) {
   return context->host->backend.features->measure_peak(context->host, gflops);
 }
 
-const vlx_feature_ops vlx_fallback_feature_ops = {pack,         convolve, transform,
-                                                  sum_segments, compose,  measure_peak};
+const vlx_feature_ops vlx_fallback_feature_ops = {
+    pack, convolve, convolve_plain, kernel_gradient, transform, compose, measure_peak};

@@ -83,7 +83,8 @@ static const int32_t *tabulate(vlx_stage *stage, const vlx_pairing *made) {
 static bool vendor_reads_pairings(const vlx_context *context) {
   const vlx_vendor_ops *ops = &vlx_fallback_of(context)->ops;
   return ops->kernel_maps.transpose || ops->kernel_maps.count || ops->kernel_maps.read ||
-         ops->features.convolve;
+         ops->features.convolve || ops->features.convolve_plain || ops->features.kernel_gradient ||
+         ops->routes.from_pairing;
 }
 
 void vlx_stage_keep_pairing(vlx_stage *stage, const vlx_pairing *made, vlx_pairing *device,

@@ -1,5 +1,5 @@
-// Stages matrices. A room has the device's rows under the device's numbers, so an order serves
-// both; only the rows that it names are copied, and nothing between them is written.
+// Stages matrices and weights. A room has the device's rows under the device's numbers, so an order
+// serves both; only the rows that it names are copied, and nothing between them is written.
 #include <string.h>
 
 #include "core/integer.h"
@@ -8,8 +8,7 @@
 // Up to this ratio of pitch to channels, one copy with the gaps beats one copy for each row.
 enum { MAX_READ_SPREAD = 16 };
 
-// One past the highest row of the matrix that rows [first, end) of the view lie in.
-static int32_t extent_of(const int32_t *order, int32_t first, int32_t end) {
+int32_t vlx_order_extent(const int32_t *order, int32_t first, int32_t end) {
   if (!order) return end;
   int32_t highest = -1;
   for (int32_t i = first; i < end; i++) highest = VLX_MAX(highest, order[i]);
@@ -22,7 +21,8 @@ static vlx_rows make_room(vlx_stage *stage, const vlx_rows *device, int64_t pitc
   vlx_stage_copy(stage, order, device->order, first * sizeof *order, end * sizeof *order);
   vlx_rows room = {.channels = device->channels, .pitch = pitch, .order = order};
   if (order && !vlx_stage_ready(stage)) return room;
-  room.data = VLX_STAGE_ROOM(stage, device->data, extent_of(order, first, end) * pitch);
+  const int32_t extent = vlx_order_extent(order, first, end);
+  room.data = VLX_STAGE_ROOM(stage, device->data, pitch ? extent * pitch : device->channels);
   return room;
 }
 
@@ -39,11 +39,11 @@ static void copy_run(vlx_stage *stage, const vlx_rows *to, const vlx_rows *from,
 static void copy_rows(vlx_stage *stage, const vlx_rows *to, const vlx_rows *from,
                       const int32_t *order, int32_t first, int32_t end) {
   if (stage->status != VLX_OK) return;
-  if (!order) {
+  if (!order || to->pitch == 0) {
     copy_run(stage, to, from, first, end);
     return;
   }
-  const int32_t extent = extent_of(order, first, end);
+  const int32_t extent = vlx_order_extent(order, first, end);
   bool *named = vlx_stage_scratch(stage, extent);
   if (!named) return;
   memset(named, 0, extent);
@@ -74,4 +74,27 @@ vlx_rows vlx_stage_rows_room(vlx_stage *stage, const vlx_rows *device, int32_t e
 void vlx_stage_rows_back(vlx_stage *stage, const vlx_rows *device, const vlx_rows *room,
                          int32_t end) {
   if (stage->copies) copy_rows(stage, device, room, room->order, 0, end);
+}
+
+vlx_epilogue vlx_stage_epilogue(vlx_stage *stage, const vlx_epilogue *device, int32_t rows,
+                                int32_t channels) {
+  vlx_epilogue epilogue = *device;
+  epilogue.scale = VLX_STAGE_IN(stage, device->scale, channels);
+  epilogue.shift = VLX_STAGE_IN(stage, device->shift, channels);
+  epilogue.residual = vlx_stage_rows_in(stage, &device->residual, 0, rows);
+  return epilogue;
+}
+
+size_t vlx_weight_extent(const vlx_weight_view *view) {
+  int64_t last_tap = 0;
+  for (int32_t tap = 0; tap < view->taps; tap++)
+    last_tap = VLX_MAX(last_tap, view->tap_starts[tap]);
+  return last_tap + (view->in_channels - 1) * view->in_step +
+         (view->out_channels - 1) * view->out_step + 1;
+}
+
+vlx_weight_view vlx_stage_weights(vlx_stage *stage, const vlx_weight_view *device) {
+  vlx_weight_view view = *device;
+  view.data = VLX_STAGE_IN(stage, device->data, vlx_weight_extent(device));
+  return view;
 }

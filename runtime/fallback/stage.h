@@ -65,11 +65,22 @@ vlx_rows vlx_stage_rows_in(vlx_stage *stage, const vlx_rows *device, int32_t fir
 vlx_rows vlx_stage_rows_room(vlx_stage *stage, const vlx_rows *device, int32_t end);
 void vlx_stage_rows_back(vlx_stage *stage, const vlx_rows *device, const vlx_rows *room,
                          int32_t end);
+// One past the highest row that entries [first, end) of an order name. It is the host's, or NULL.
+int32_t vlx_order_extent(const int32_t *order, int32_t first, int32_t end);
+vlx_epilogue vlx_stage_epilogue(vlx_stage *stage, const vlx_epilogue *device, int32_t rows,
+                                int32_t channels);
+// The floats from a view's `data` to the end of its last weight.
+size_t vlx_weight_extent(const vlx_weight_view *view);
+vlx_weight_view vlx_stage_weights(vlx_stage *stage, const vlx_weight_view *device);
 
 // Descriptors; see convert.c. The first of each pair gives the CPU its own form of the device's,
 // and the second hands the device what the CPU made.
 vlx_coord_set vlx_stage_set(vlx_stage *stage, const vlx_coord_set *device);
 void vlx_stage_keep_set(vlx_stage *stage, const vlx_coord_set *made, vlx_coord_set *device);
+
+vlx_segments vlx_stage_segments(vlx_stage *stage, const vlx_segments *device, int32_t rows);
+vlx_segments vlx_stage_give_segments(vlx_stage *stage, const vlx_segments *made, int32_t rows,
+                                     unsigned where);
 
 vlx_plane vlx_stage_plane(vlx_stage *stage, const vlx_plane *device);
 void vlx_stage_keep_plane(vlx_stage *stage, const vlx_plane *made, vlx_plane *device);

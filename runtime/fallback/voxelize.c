@@ -67,4 +67,26 @@ static vlx_status locate(const vlx_queue *queue, const vlx_grid *grid, const vlx
   return vlx_stage_close(&stage);
 }
 
-const vlx_voxelize_ops vlx_fallback_voxelize_ops = {voxelize, footprint, locate};
+static vlx_status list(const vlx_queue *queue, const vlx_grid *grid, const vlx_scan *scan,
+                       vlx_point_sink *sink) {
+  VLX_OFFER(queue, voxelize, list, grid, scan, sink);
+  vlx_stage stage;
+  vlx_stage_open(&stage, queue);
+  const vlx_scan staged = stage_scan(&stage, scan);
+  const size_t width = 1 + grid->dims + scan->field_count;
+  vlx_point_sink room = *sink;
+  room.rows = vlx_stage_exact(&stage, sink->rows);
+  room.coords = VLX_STAGE_ROOM(&stage, sink->coords, (size_t)sink->capacity * 2);
+  room.values = VLX_STAGE_ROOM(&stage, sink->values, sink->capacity * width);
+  const size_t first = room.rows.capacity;
+  VLX_STAGE_RUN(&stage, voxelize, list, grid, &staged, &room);
+  const size_t end = room.rows.capacity;
+  const size_t coord_bytes = 2 * sizeof *room.coords;
+  const size_t value_bytes = width * sizeof *room.values;
+  vlx_stage_copy(&stage, sink->coords, room.coords, first * coord_bytes, end * coord_bytes);
+  vlx_stage_copy(&stage, sink->values, room.values, first * value_bytes, end * value_bytes);
+  sink->rows = room.rows;
+  return vlx_stage_close(&stage);
+}
+
+const vlx_voxelize_ops vlx_fallback_voxelize_ops = {voxelize, footprint, locate, list};

@@ -8,7 +8,9 @@ NEED_HOOKS = ["frame_test.cc"]
 
 SUPPORT = [
     "backend.cc",
+    "convolution.h",
     "main.cc",
+    "operands.h",
 ]
 
 HELPERS = [

@@ -105,8 +105,35 @@ static vlx_status locate(const vlx_queue *queue, const vlx_grid *grid, const vlx
   return VLX_OK;
 }
 
+typedef struct listing {
+  const vlx_grid *grid;
+  const vlx_scan *scan;
+  const vlx_point_sink *sink;
+} listing;
+
+static void list_points(void *job, vlx_range range) {
+  const listing *self = job;
+  const vlx_point_sink *sink = self->sink;
+  const int64_t width = 1 + self->grid->dims + self->scan->field_count;
+  for (int64_t point = range.begin; point < range.end; point++) {
+    const int64_t row = sink->rows.capacity + point;
+    sink->coords[2 * row] = sink->batch;
+    sink->coords[2 * row + 1] = (int32_t)point;
+    vlx_list_point(self->grid, self->scan, sink->batch, point, sink->values + row * width);
+  }
+}
+
+static vlx_status list(const vlx_queue *queue, const vlx_grid *grid, const vlx_scan *scan,
+                       vlx_point_sink *sink) {
+  listing self = {grid, scan, sink};
+  vlx_parallel_for(queue->context, scan->count, VLX_ROW_GRAIN, list_points, &self);
+  sink->rows.capacity += scan->count;
+  return VLX_OK;
+}
+
 const vlx_voxelize_ops vlx_cpu_voxelize_ops = {
     .voxelize = voxelize,
     .footprint = footprint,
     .locate = locate,
+    .list = list,
 };

@@ -39,12 +39,39 @@ typedef struct vlx_projection {
   int32_t scales[VLX_MAX_DIMS];
 } vlx_projection;
 
-// Row r gathers members[starts[r] ... starts[r + 1]), which ascend. Members are numbered through
-// the sources in turn, each source taking as many numbers as its capacity.
+// Row r has the members from vlx_segment_start() of r to that of r + 1.
 typedef struct vlx_segments {
-  const int32_t *starts;
-  const int32_t *members;
+  const int32_t *starts;  // [rows + 1]; NULL if each row has `width` places.
+  int32_t width;
+  int32_t capacity;        // Of the arrays below.
+  const int32_t *members;  // Without `starts`, a negative one stands for none.
+  const int32_t *taps;     // Optional: each member's tap.
+  const float *weights;    // Optional: each member's factor.
 } vlx_segments;
+
+VLX_SHARED int64_t vlx_segment_start(const vlx_segments *segments, int64_t row) {
+  return segments->starts ? segments->starts[row] : row * segments->width;
+}
+
+VLX_SHARED int32_t vlx_segment_size(const vlx_segments *segments, int64_t row) {
+  if (segments->starts) return segments->starts[row + 1] - segments->starts[row];
+  int32_t size = 0;
+  for (int32_t i = 0; i < segments->width; i++)
+    size += segments->members[row * segments->width + i] >= 0;
+  return size;
+}
+
+// Which rows of a set stay: those whose `mask` is not zero or, without one, whose score is at least
+// `least`. With a `top_k` that is not negative, only that many of each batch: by descending score,
+// where -0 equals +0, and then by ascending row.
+typedef struct vlx_selection {
+  const int32_t *order;  // Optional: row r has the mask or the score of order[r].
+  const uint8_t *mask;
+  const float *scores;
+  int64_t pitch;  // From one score to the next.
+  float least;
+  int32_t top_k;
+} vlx_selection;
 
 // A primitive that makes a set is given its `dims` and `unit`, and fills in the rest.
 typedef struct vlx_coords_ops {
@@ -55,9 +82,12 @@ typedef struct vlx_coords_ops {
   // Applies `derivations` [count] in turn. They round alike, and no two change the same axis.
   vlx_status (*derive)(const vlx_queue *queue, const vlx_coord_set *source,
                        const vlx_derivation *derivations, int32_t count, vlx_coord_set *set);
-  // The union of `sources` [count]. `segments` are scratch.
+  // The union of `sources` [count], where a scale may be 0. `segments` are scratch. Their members
+  // ascend, and are numbered through the sources in turn, each taking as many as its capacity.
   vlx_status (*merge)(const vlx_queue *queue, const vlx_projection *sources, int32_t count,
                       vlx_coord_set *set, vlx_segments *segments);
+  vlx_status (*select)(const vlx_queue *queue, const vlx_coord_set *source,
+                       const vlx_selection *selection, vlx_coord_set *set);
   // The next three speak of rows by the callers' numbers.
   vlx_status (*read)(const vlx_queue *queue, const vlx_coord_set *set, int32_t *coords);
   vlx_status (*find)(const vlx_queue *queue, const vlx_coord_set *set, const int32_t *queries,

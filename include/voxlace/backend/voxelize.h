@@ -59,6 +59,15 @@ typedef struct vlx_voxel_sink {
   vlx_point_tally *tally;  // In the device's memory; added to.
 } vlx_voxel_sink;
 
+// Where a scan's points go, one row each: after those of the scans before it.
+typedef struct vlx_point_sink {
+  int32_t capacity;  // Of the arrays.
+  int32_t batch;
+  vlx_count rows;   // In and out: the rows in use.
+  int32_t *coords;  // [capacity, 2]: the batch index, and the point's number in its scan.
+  float *values;    // [capacity, 1 + dims + fields], by vlx_list_point() of voxelize/point.h.
+} vlx_point_sink;
+
 typedef struct vlx_voxelize_ops {
   vlx_status (*voxelize)(const vlx_queue *queue, const vlx_grid *grid, const vlx_scan *scan,
                          vlx_voxel_sink *sink);
@@ -67,6 +76,8 @@ typedef struct vlx_voxelize_ops {
   // Dynamic voxelization. The queue has no arena; `dropped` is in the host's memory.
   vlx_status (*locate)(const vlx_queue *queue, const vlx_grid *grid, const vlx_scan *scan,
                        int32_t *coords, int32_t *dropped);
+  vlx_status (*list)(const vlx_queue *queue, const vlx_grid *grid, const vlx_scan *scan,
+                     vlx_point_sink *sink);
 } vlx_voxelize_ops;
 
 #endif

@@ -1,0 +1,80 @@
+// For loops that are compiled once per instruction set: rows as vectors, and as arrays of lanes
+// over which the compiler vectorises the scalar logic that every device shares.
+#ifndef VOXLACE_FEATURES_CPU_LANES_H
+#define VOXLACE_FEATURES_CPU_LANES_H
+
+#include "core/integer.h"
+#include "core/vector.h"
+#include "voxlace/backend/features.h"
+
+// Unrolled, such a loop would stay scalar.
+#define VLX_EACH_LANE(lane, count) \
+  _Pragma("GCC unroll 1") for (int lane = 0; lane < (count); lane++)
+
+// For a function that passes constants to the shared logic.
+#define VLX_FLATTEN __attribute__((flatten))
+
+// `left` may pass the vector's width; lanes past it load as zero, and are not stored.
+VLX_ALWAYS_INLINE vlx_vec vlx_load_left(const float *from, int64_t left) {
+  return left >= VLX_LANES ? vlx_vec_load(from) : vlx_vec_load_part(from, (int)left);
+}
+
+VLX_ALWAYS_INLINE void vlx_store_left(float *to, vlx_vec value, int64_t left) {
+  if (left >= VLX_LANES) {
+    vlx_vec_store(to, value);
+  } else {
+    vlx_vec_store_part(to, value, (int)left);
+  }
+}
+
+// As those two, for an array of `count` lanes, which are whole vectors.
+VLX_ALWAYS_INLINE void vlx_load_lanes(float *lanes, int count, const float *from, int64_t left) {
+  VLX_UNROLLED for (int at = 0; at < count; at += VLX_LANES) {
+    vlx_vec_store(lanes + at, at < left ? vlx_load_left(from + at, left - at) : vlx_vec_splat(0));
+  }
+}
+
+VLX_ALWAYS_INLINE void vlx_store_lanes(const float *lanes, int count, float *to, int64_t left) {
+  VLX_UNROLLED for (int at = 0; at < count; at += VLX_LANES) {
+    if (at < left) vlx_store_left(to + at, vlx_vec_load(lanes + at), left - at);
+  }
+}
+
+// For rows that are not read in order. Past a kilobyte, the processor sees the pattern itself.
+VLX_ALWAYS_INLINE void vlx_prefetch_row(const float *row, int32_t channels) {
+  for (int32_t at = 0; row && at < VLX_MIN(channels, 256); at += 16) __builtin_prefetch(row + at);
+}
+
+// How many rows ahead to prefetch.
+VLX_ALWAYS_INLINE int32_t vlx_rows_ahead(int32_t channels) { return 2 + 512 / (16 + channels); }
+
+// An epilogue, for one row.
+typedef struct vlx_row_epilogue {
+  const float *scale;
+  const float *shift;
+  bool adds;
+  const float *residual;  // NULL for zeros.
+  bool rectifies;
+  float *out;
+} vlx_row_epilogue;
+
+VLX_ALWAYS_INLINE vlx_row_epilogue vlx_row_epilogue_of(const vlx_epilogue *epilogue) {
+  return (vlx_row_epilogue){.scale = epilogue->scale,
+                            .shift = epilogue->shift,
+                            .adds = epilogue->residual.data != NULL,
+                            .rectifies = epilogue->activation == VLX_RELU};
+}
+
+// Finishes the vector at channel `at`, and writes it.
+VLX_ALWAYS_INLINE void vlx_finish_vector(const vlx_row_epilogue *row, vlx_vec value, int64_t at,
+                                         int64_t left) {
+  if (row->scale) {
+    value = vlx_vec_fma(value, vlx_load_left(row->scale + at, left),
+                        vlx_load_left(row->shift + at, left));
+  }
+  if (row->adds)
+    value = value + (row->residual ? vlx_load_left(row->residual + at, left) : vlx_vec_splat(0));
+  vlx_store_left(row->out + at, row->rectifies ? vlx_vec_relu(value) : value, left);
+}
+
+#endif
