@@ -20,6 +20,7 @@ static const struct {
     [OPTION_FIELDS] = {"fields", "N", "float32 values in a row of a .bin file", 0},
     [OPTION_OUTPUT] = {"output", "PATH", "write the result: a .safetensors file, or a folder", 'o'},
     [OPTION_PNG] = {"png", "PATH", "draw it from above: a .png file, or a folder", 0},
+    [OPTION_PER_POINT] = {"per-point", NULL, "give a row for each point, in the file's order", 0},
     [OPTION_VOXEL_SIZE] = {"voxel-size", "S", "a voxel's edge (default 0.05)", 0},
     [OPTION_KERNEL] = {"kernel", "K", "the kernel's edge in voxels (default 3)", 0},
     [OPTION_DEVICE] = {"device", "NAME", "cpu (the default), cuda, or cuda:N for GPU number N", 0},

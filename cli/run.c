@@ -47,6 +47,7 @@ static bool run_one(network *net, const options *given, const destinations *plan
 static int run_all(const options *given, const device *on, const destinations *plan) {
   network net = {.on = on,
                  .path = given->operands[0],
+                 .per_point = given->text[OPTION_PER_POINT] != NULL,
                  .weights = {.path = given->text[OPTION_WEIGHTS],
                              .random = given->text[OPTION_RANDOM_WEIGHTS] != NULL,
                              .prefix = given->text[OPTION_PREFIX]}};
@@ -82,6 +83,6 @@ const command command_run = {
         "A .bin file has the model's fields unless --fields says otherwise. With many\n"
         "clouds, each result is named after its cloud, and a bad one does not stop the rest.",
     .options = {OPTION_WEIGHTS, OPTION_RANDOM_WEIGHTS, OPTION_PREFIX, OPTION_FIELDS, OPTION_OUTPUT,
-                OPTION_PNG, OPTION_REPEAT},
+                OPTION_PNG, OPTION_PER_POINT, OPTION_REPEAT},
     .run = run,
 };

@@ -31,9 +31,10 @@ static bool load(network *net, int32_t fields) {
   if (net->model && (fields == net->loaded_for || fields == field_count(net))) return true;
   network_unload(net);
   vlx_builder *builder = NULL;
-  const bool loaded = succeeded(vlx_builder_load(net->on->context, net->path, fields, &builder)) &&
-                      succeeded(vlx_model_create(builder, &net->weights, &net->model)) &&
-                      create_runners(net);
+  bool loaded = succeeded(vlx_builder_load(net->on->context, net->path, fields, &builder));
+  if (net->per_point) vlx_builder_per_point(builder, VLX_SAMPLE_CELL);
+  loaded = loaded && succeeded(vlx_model_create(builder, &net->weights, &net->model)) &&
+           create_runners(net);
   vlx_builder_destroy(builder);
   net->loaded_for = fields;
   if (!loaded) network_unload(net);

@@ -10,6 +10,7 @@ typedef struct network {
   const device *on;
   const char *path;
   vlx_weights weights;
+  bool per_point;
   int32_t loaded_for;
   vlx_model *model;
   vlx_runner *runner;

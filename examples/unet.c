@@ -16,8 +16,8 @@ static vlx_value stage(vlx_builder *b, vlx_value x, int level, int channels, int
     const vlx_conv_layer resize = {.name = "downsample.0", .channels = channels};
     const vlx_value shortcut =
         vlx_builder_channels(b, x) == channels ? x : normed(b, x, resize, "downsample.1");
-    x = relu(b, normed(b, x, (vlx_conv_layer){"conv1", channels, cube, false}, "norm1"));
-    x = normed(b, x, (vlx_conv_layer){"conv2", channels, cube, false}, "norm2");
+    x = relu(b, normed(b, x, (vlx_conv_layer){"conv1", channels, .region = cube}, "norm1"));
+    x = normed(b, x, (vlx_conv_layer){"conv2", channels, .region = cube}, "norm2");
     x = relu(b, vlx_layer_add(b, x, shortcut));
     vlx_builder_leave(b);
   }
@@ -29,7 +29,7 @@ static void describe_unet(vlx_builder *b) {
   const int depths[8] = {1, 2, 1, 1, 1, 1, 1, 1};
   const vlx_input input = {.fields = {"x", "y", "z", "red", "green", "blue"},
                            .voxelizer = vlx_voxelizer_unbounded(3, 0.05F)};
-  const vlx_conv_layer stem = {"conv0p1s1", 16, {.size = VLX_AXES(5)}, false};
+  const vlx_conv_layer stem = {"conv0p1s1", 16, .region.size = VLX_AXES(5)};
   vlx_value x = relu(b, normed(b, vlx_layer_input(b, &input), stem, "bn0"));
   vlx_value skips[4];
   for (int n = 0; n < 8; n++) {
@@ -41,10 +41,10 @@ static void describe_unet(vlx_builder *b) {
     const vlx_region step = {
         .direction = up ? VLX_TRANSPOSED : VLX_FORWARD, .size = VLX_AXES(2), .stride = VLX_AXES(2)};
     if (!up) skips[n] = x;
-    x = relu(
-        b, normed(b, x,
-                  (vlx_conv_layer){conv, up ? widths[n] : vlx_builder_channels(b, x), step, false},
-                  norm));
+    x = relu(b, normed(b, x,
+                       (vlx_conv_layer){conv, up ? widths[n] : vlx_builder_channels(b, x),
+                                        .region = step},
+                       norm));
     if (up) x = vlx_layer_concat(b, (vlx_value[]){x, skips[7 - n]}, 2);
     x = stage(b, x, n + 1, widths[n], depths[n]);
   }

@@ -12,6 +12,7 @@ vlx_c_library(
         "//coords",
         "//core",
         "//detection",
+        "//features",
         "//io",
         "//kernelmap",
         "//third_party/jansson",

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "conv/layout.h"
-#include "coords/key.h"
 #include "core/context.h"
 #include "core/error.h"
 #include "core/float_mode.h"
@@ -40,9 +39,7 @@ void vlx_builder_destroy(vlx_builder *builder) {
   vlx_release(&builder->graph.context->allocator, builder);
 }
 
-static bool is_usable(const vlx_builder *builder) { return builder && builder->status == VLX_OK; }
-
-static void record(vlx_builder *builder, vlx_status status) {
+void vlx_builder_record(vlx_builder *builder, vlx_status status) {
   builder->status = status;
   if (status != VLX_OK) snprintf(builder->message, sizeof builder->message, "%s", vlx_last_error());
 }
@@ -73,17 +70,18 @@ __attribute__((format(printf, 2, 0))) static vlx_status enter(vlx_builder *build
 }
 
 void vlx_builder_enter(vlx_builder *builder, const char *format, ...) {
-  if (!is_usable(builder)) return;
+  if (!vlx_builder_is_usable(builder)) return;
   va_list arguments;
   va_start(arguments, format);
-  record(builder, enter(builder, format, arguments));
+  vlx_builder_record(builder, enter(builder, format, arguments));
   va_end(arguments);
 }
 
 void vlx_builder_leave(vlx_builder *builder) {
-  if (!is_usable(builder)) return;
+  if (!vlx_builder_is_usable(builder)) return;
   if (builder->depth == 0) {
-    record(builder, VLX_FAIL(VLX_ERROR_ARGUMENT, "vlx_builder_leave: nothing was entered"));
+    vlx_builder_record(builder,
+                       VLX_FAIL(VLX_ERROR_ARGUMENT, "vlx_builder_leave: nothing was entered"));
   } else {
     builder->prefix[builder->prefix_lengths[--builder->depth]] = '\0';
   }
@@ -102,7 +100,21 @@ static vlx_status find_node(const vlx_builder *builder, vlx_value value, const v
 
 int32_t vlx_builder_channels(const vlx_builder *builder, vlx_value value) {
   const vlx_node *node = NULL;
-  return is_usable(builder) && find_node(builder, value, &node) == VLX_OK ? node->channels : 0;
+  return vlx_builder_is_usable(builder) && find_node(builder, value, &node) == VLX_OK
+             ? node->channels
+             : 0;
+}
+
+const vlx_map *vlx_builder_map(const vlx_builder *builder, vlx_value value) {
+  const vlx_node *node = NULL;
+  const bool found = vlx_builder_is_usable(builder) && find_node(builder, value, &node) == VLX_OK;
+  return found && node->kind == VLX_SPARSE ? node->map : NULL;
+}
+
+vlx_status vlx_builder_points(vlx_builder *builder, const vlx_point_set **points) {
+  *points = &builder->points;
+  if (builder->points.kept) return VLX_OK;
+  return vlx_point_set_make(builder->manager, &(vlx_point_sink){0}, 1, 1, &builder->points);
 }
 
 static vlx_status start_draft(vlx_draft *draft, const char *name, const vlx_value *values,
@@ -136,7 +148,7 @@ vlx_value vlx_builder_add(vlx_builder *builder, const vlx_op *op, const char *na
                           const vlx_value *values, int32_t count,
                           vlx_status (*describe)(vlx_draft *draft, const void *options),
                           const void *options) {
-  if (!is_usable(builder)) return (vlx_value){0};
+  if (!vlx_builder_is_usable(builder)) return (vlx_value){0};
   vlx_draft draft = {.builder = builder, .node = {.op = op, .finish.residual = VLX_NO_NODE}};
   draft.node.name = draft.name;
   draft.node.inputs = draft.inputs;
@@ -146,46 +158,15 @@ vlx_value vlx_builder_add(vlx_builder *builder, const vlx_op *op, const char *na
   vlx_status status = start_draft(&draft, name, values, count);
   if (status == VLX_OK) status = describe(&draft, options);
   if (status == VLX_OK) status = vlx_check_channels(draft.node.channels);
+  draft.node.on_points =
+      draft.node.map && builder->points.kept &&
+      (draft.node.map == builder->points.kept || draft.node.map == builder->points.all);
   if (status == VLX_OK && !vlx_graph_append(&builder->graph, &draft.node))
     status = VLX_ERROR_MEMORY;
   vlx_float_mode_leave(callers);
   vlx_arena_close(arena, scope, VLX_OK);
-  record(builder, vlx_node_blame(&draft.node, status));
+  vlx_builder_record(builder, vlx_node_blame(&draft.node, status));
   return (vlx_value){status == VLX_OK ? builder->graph.node_count : 0};
-}
-
-void *vlx_draft_params(vlx_draft *draft, size_t bytes) {
-  void *params = VLX_HOST_SCRATCH(&draft->builder->manager->arena, char, bytes);
-  draft->node.params = params;
-  draft->node.param_bytes = bytes;
-  return params ? memset(params, 0, bytes) : NULL;
-}
-
-vlx_status vlx_draft_expect(const vlx_draft *draft, vlx_kind kind) {
-  static const char *const names[] = {"a sparse tensor", "a dense tensor", "boxes"};
-  for (int32_t i = 0; i < draft->node.input_count; i++) {
-    VLX_REQUIRE(draft->in[i]->kind == kind, "it is given %s, but takes %s",
-                names[draft->in[i]->kind], names[kind]);
-  }
-  return VLX_OK;
-}
-
-vlx_status vlx_draft_expect_aligned(const vlx_draft *draft) {
-  const vlx_node *first = draft->in[0];
-  VLX_REQUIRE(first->kind != VLX_BOXES, "it is given boxes, but takes a tensor");
-  VLX_TRY(vlx_draft_expect(draft, first->kind));
-  for (int32_t i = 1; i < draft->node.input_count; i++) {
-    const vlx_node *other = draft->in[i];
-    const vlx_plane_axis *a = first->dense.axes;
-    const vlx_plane_axis *b = other->dense.axes;
-    VLX_REQUIRE(first->kind == VLX_DENSE || first->map == other->map,
-                "its inputs lie on different coordinates: the maps %s and %s",
-                VLX_KEY_TEXT(&first->map->key), VLX_KEY_TEXT(&other->map->key));
-    VLX_REQUIRE(first->kind == VLX_SPARSE || (a[0].size == b[0].size && a[1].size == b[1].size),
-                "its inputs have different shapes: %d x %d and %d x %d", a[0].size, a[1].size,
-                b[0].size, b[1].size);
-  }
-  return VLX_OK;
 }
 
 static vlx_status set_classes(vlx_graph *graph, const char *const *names, int32_t count) {
@@ -201,7 +182,8 @@ static vlx_status set_classes(vlx_graph *graph, const char *const *names, int32_
 }
 
 void vlx_builder_classes(vlx_builder *builder, const char *const *names, int32_t count) {
-  if (is_usable(builder)) record(builder, set_classes(&builder->graph, names, count));
+  if (vlx_builder_is_usable(builder))
+    vlx_builder_record(builder, set_classes(&builder->graph, names, count));
 }
 
 static vlx_status add_output(vlx_builder *builder, const char *name, vlx_value value) {
@@ -217,11 +199,15 @@ static vlx_status add_output(vlx_builder *builder, const char *name, vlx_value v
     VLX_REQUIRE(node->kind != VLX_BOXES || graph->nodes[graph->outputs[i].node]->kind != VLX_BOXES,
                 "the output \"%s\" is a second list of boxes; concatenate them", name);
   }
+  if (node->on_points) {
+    value = vlx_layer_all_points(builder, value);
+    VLX_TRY(vlx_builder_status(builder));
+  }
   graph->outputs[graph->output_count++] =
-      (vlx_graph_output){vlx_pool_string(&graph->pool, name), node->index};
+      (vlx_graph_output){vlx_pool_string(&graph->pool, name), value.id - 1};
   return graph->pool.status;
 }
 
 void vlx_builder_output(vlx_builder *builder, const char *name, vlx_value value) {
-  if (is_usable(builder)) record(builder, add_output(builder, name, value));
+  if (vlx_builder_is_usable(builder)) vlx_builder_record(builder, add_output(builder, name, value));
 }

@@ -27,6 +27,11 @@ vlx_status vlx_frame_make_dense(vlx_frame *frame, const vlx_node *node, const vl
   return place(frame, node, plane->rows);
 }
 
+vlx_status vlx_frame_make_like(vlx_frame *frame, const vlx_node *node, const vlx_slot *other) {
+  return other->plane ? vlx_frame_make_dense(frame, node, other->plane)
+                      : vlx_frame_make_sparse(frame, node, other->map);
+}
+
 vlx_status vlx_frame_make_boxes(vlx_frame *frame, const vlx_node *node) {
   vlx_box_list *lists = VLX_HOST_KEEP(frame->queue->arena, vlx_box_list, frame->batch);
   VLX_TRY(frame->queue->arena->status);
@@ -42,9 +47,11 @@ vlx_status vlx_frame_time_maps(vlx_frame *frame, const vlx_node *node, double st
   return VLX_OK;
 }
 
-vlx_status vlx_frame_copy(const vlx_frame *frame, vlx_count rows, vlx_rows from, vlx_rows to) {
-  const vlx_queue *queue = frame->queue;
-  return queue->backend->features->transform(queue, rows, &from, &(vlx_epilogue){0}, &to);
+vlx_normalizing vlx_frame_normalizing(const vlx_frame *frame, const vlx_node *node, vlx_norm norm) {
+  const vlx_slot *in = vlx_frame_in(frame, node, 0);
+  norm.weight = vlx_values_of(node->parameters[VLX_WEIGHT]);
+  norm.bias = vlx_values_of(node->parameters[VLX_BIAS]);
+  return (vlx_normalizing){frame->manager, norm, in->map, NULL, in->rows, in->features};
 }
 
 static void release_after(vlx_frame *frame, int32_t used, const vlx_node *user) {
@@ -60,6 +67,7 @@ vlx_status vlx_frame_run(vlx_frame *frame) {
   const vlx_graph *graph = frame->graph;
   vlx_arena *arena = frame->queue->arena;
   memset(frame->slots, 0, graph->node_count * sizeof *frame->slots);
+  frame->points.kept = NULL;
   for (int32_t i = 0; i < graph->node_count; i++) {
     const vlx_node *node = graph->nodes[i];
     if (node->absorbed) continue;

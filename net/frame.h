@@ -3,7 +3,9 @@
 #define VOXLACE_NET_FRAME_H
 
 #include "coords/manager.h"
+#include "features/norm.h"
 #include "net/graph.h"
+#include "net/points.h"
 #include "voxlace/backend/heads.h"
 #include "voxlace/backend/voxelize.h"
 
@@ -15,6 +17,12 @@ typedef struct vlx_slot {
   vlx_rows features;
   vlx_box_list *lists;  // Boxes: [batch].
   float *buffer;        // If the node is an owner, and some tenant has run.
+
+  // For the backward pass.
+  const vlx_kernel_map *kernel_map;
+  const vlx_route *routes[2];
+  float *moments;  // Of a batch norm: [2, channels].
+  vlx_rows gradient;
 
   const vlx_pairing *pairing;  // For the profile, as are the times.
   double seconds;
@@ -36,10 +44,12 @@ struct vlx_frame {
   const vlx_queue *queue;
   bool compute_background;
   bool profiled;
+  bool freezes_norms;
   vlx_frame_input input;
   int32_t batch;
   vlx_point_tally *tally;  // [scans], in the device's memory; NULL for voxels.
-  vlx_slot *slots;         // [nodes]
+  vlx_point_set points;
+  vlx_slot *slots;  // [nodes]
 };
 
 static inline const vlx_slot *vlx_frame_in(const vlx_frame *frame, const vlx_node *node,
@@ -50,14 +60,18 @@ static inline const vlx_slot *vlx_frame_in(const vlx_frame *frame, const vlx_nod
 // Each makes the node a tensor of that kind, and gives it memory where the plan says.
 vlx_status vlx_frame_make_sparse(vlx_frame *frame, const vlx_node *node, const vlx_map *map);
 vlx_status vlx_frame_make_dense(vlx_frame *frame, const vlx_node *node, const vlx_plane *plane);
+vlx_status vlx_frame_make_like(vlx_frame *frame, const vlx_node *node, const vlx_slot *other);
 // The lists have their width, and nothing else.
 vlx_status vlx_frame_make_boxes(vlx_frame *frame, const vlx_node *node);
 
 // For the profile: the node has spent the time since `start` on coordinates and kernel maps.
 vlx_status vlx_frame_time_maps(vlx_frame *frame, const vlx_node *node, double start);
 
-// Copies, gathers or scatters.
-vlx_status vlx_frame_copy(const vlx_frame *frame, vlx_count rows, vlx_rows from, vlx_rows to);
+// `norm` over the node's first input, with the node's weight and bias.
+vlx_normalizing vlx_frame_normalizing(const vlx_frame *frame, const vlx_node *node, vlx_norm norm);
+
+// Lists the points when they are first asked for.
+vlx_status vlx_frame_points(vlx_frame *frame, const vlx_point_set **points);
 
 // Checks a caller's points against the graph's input layer.
 vlx_status vlx_input_resolve(const vlx_graph *graph, const vlx_points *points, vlx_scan *scan);

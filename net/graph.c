@@ -1,5 +1,7 @@
 #include "net/graph.h"
 
+#include <string.h>
+
 #include "core/error.h"
 
 void vlx_graph_set_input(vlx_graph *graph, const vlx_input *input) {
@@ -35,6 +37,12 @@ vlx_node *vlx_graph_append(vlx_graph *graph, const vlx_node *node) {
   vlx_node *kept = vlx_pool_copy(pool, &copy, sizeof copy);
   if (kept) graph->nodes[graph->node_count++] = kept;
   return kept;
+}
+
+vlx_parameter *vlx_graph_find_parameter(const vlx_graph *graph, const char *name) {
+  vlx_parameter *each = graph->parameters;
+  while (each && strcmp(each->tensor.name, name) != 0) each = each->next;
+  return each;
 }
 
 vlx_status vlx_graph_copy(const vlx_graph *graph, vlx_graph *copy) {

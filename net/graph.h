@@ -4,6 +4,7 @@
 #define VOXLACE_NET_GRAPH_H
 
 #include "conv/conv.h"
+#include "net/parameter.h"
 #include "net/pool.h"
 #include "voxlace/backend/planes.h"
 #include "voxlace/builder.h"
@@ -19,10 +20,12 @@ typedef struct vlx_loader vlx_loader;
 // What one kind of layer does. Each is defined under net/layers/, beside its builder call.
 typedef struct vlx_op {
   const char *name;
-  bool is_last_pass;   // It does nothing but apply `finish`.
-  bool joins_columns;  // Its features are its inputs', side by side.
+  bool is_last_pass;       // It does nothing but apply `finish`.
+  bool joins_columns;      // Its features are its inputs', side by side.
+  bool only_first_learns;  // Its other inputs give coordinates or scores, and get no gradient.
   vlx_status (*load)(vlx_node *node, vlx_loader *loader);  // Reads its weights. May be NULL.
   vlx_status (*run)(const vlx_node *node, vlx_frame *frame);
+  vlx_status (*backward)(const vlx_node *node, vlx_frame *frame);  // See backward.h. May be NULL.
 } vlx_op;
 
 // The last pass over a node's output, in the order in which its parts apply.
@@ -54,8 +57,10 @@ struct vlx_node {
   const struct vlx_map *map;  // In a builder: a sparse tensor's map in a frame without rows.
   vlx_dense_shape dense;
   bool stride_is_rounded;  // A transposed stride did not divide the tensor stride.
+  bool on_points;          // See points.h.
 
   // Set by the plan.
+  bool was_dense;    // See grid.h.
   bool absorbed;     // Fused into an earlier node, so it does not run.
   int32_t owner;     // The node whose buffer holds this one's features ...
   int32_t column;    // ... from this column on.
@@ -65,6 +70,8 @@ struct vlx_node {
   vlx_conv *conv;
   float *affine;
   void *classes[2][2];
+  vlx_parameter *parameters[VLX_NODE_PARAMETERS];  // The graph's.
+  bool learns;                                     // Some weight lies before it, or in it.
 };
 
 typedef struct vlx_graph_output {
@@ -79,6 +86,8 @@ typedef struct vlx_graph {
   vlx_pool pool;  // Holds all that the nodes and the fields below point to.
   vlx_layout layout;
   bool allows_unread;
+  bool trains;
+  vlx_parameter *parameters;  // A list, in the order of the layers.
   vlx_input input;
   int32_t class_count;
   const char **class_names;
@@ -93,6 +102,9 @@ void vlx_graph_set_input(vlx_graph *graph, const vlx_input *input);
 void vlx_graph_set_classes(vlx_graph *graph, const char *const *names, int32_t count);
 // Gives the copy, or NULL.
 vlx_node *vlx_graph_append(vlx_graph *graph, const vlx_node *node);
+
+// NULL if there is none of that name.
+vlx_parameter *vlx_graph_find_parameter(const vlx_graph *graph, const char *name);
 
 // `copy` needs its pool destroyed whether or not this succeeds.
 vlx_status vlx_graph_copy(const vlx_graph *graph, vlx_graph *copy);

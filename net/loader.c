@@ -25,7 +25,7 @@ static vlx_status check_source(const vlx_weights *source) {
   return VLX_OK;
 }
 
-vlx_status vlx_loader_open(const vlx_graph *graph, const vlx_weights *source, vlx_loader *loader) {
+vlx_status vlx_loader_open(vlx_graph *graph, const vlx_weights *source, vlx_loader *loader) {
   *loader = (vlx_loader){.graph = graph};
   VLX_TRY(vlx_arena_init(&loader->arena, &graph->context->allocator, NULL, NULL));
   VLX_TRY(check_source(source));
@@ -56,7 +56,7 @@ static const char *spell(const vlx_loader *loader, const char *layer, const char
   return name + strlen(prefix) + needs_dot;
 }
 
-static const vlx_tensor *find(const vlx_loader *loader, const char *name) {
+const vlx_tensor *vlx_loader_find(const vlx_loader *loader, const char *name) {
   if (loader->file) return vlx_tensor_file_find(loader->file, name);
   for (int32_t i = 0; loader->source.tensors && i < loader->source.tensor_count; i++) {
     if (strcmp(loader->source.tensors[i].name, name) == 0) return &loader->source.tensors[i];
@@ -112,6 +112,13 @@ static vlx_status check_tensor(const vlx_tensor *tensor, const vlx_tensor_reques
                   tensor->name);
 }
 
+vlx_status vlx_check_finite(const char *name, const float *values, size_t count) {
+  int faulty = 0;
+  for (size_t i = 0; i < count; i++) faulty |= !isfinite(values[i]);
+  if (!faulty) return VLX_OK;
+  return VLX_FAIL(VLX_ERROR_FORMAT, "the tensor \"%s\" holds a value that is not finite", name);
+}
+
 static vlx_status read_values(const vlx_loader *loader, const vlx_tensor *tensor, size_t count,
                               float *values) {
   if (loader->file) {
@@ -120,11 +127,7 @@ static vlx_status read_values(const vlx_loader *loader, const vlx_tensor *tensor
     VLX_REQUIRE(tensor->data, "the tensor \"%s\" has no data", tensor->name);
     vlx_dtype_to_f32(tensor->type, tensor->data, count, values);
   }
-  int faulty = 0;
-  for (size_t i = 0; i < count; i++) faulty |= !isfinite(values[i]);
-  if (!faulty) return VLX_OK;
-  return VLX_FAIL(VLX_ERROR_FORMAT, "the tensor \"%s\" holds a value that is not finite",
-                  tensor->name);
+  return vlx_check_finite(tensor->name, values, count);
 }
 
 // SplitMix64's output function.
@@ -149,7 +152,7 @@ vlx_status vlx_loader_read(vlx_loader *loader, const vlx_tensor_request *request
                            const float **values) {
   char name[FULL_NAME_BYTES];
   const char *bare = spell(loader, request->layer, request->suffix, name);
-  const vlx_tensor *tensor = find(loader, name);
+  const vlx_tensor *tensor = vlx_loader_find(loader, name);
   if (!loader->source.random) {
     VLX_TRY(tensor ? check_tensor(tensor, request) : report_missing(loader, name, bare));
   }
@@ -167,10 +170,38 @@ vlx_status vlx_loader_read(vlx_loader *loader, const vlx_tensor_request *request
   return VLX_OK;
 }
 
+vlx_status vlx_loader_keep(vlx_loader *loader, const vlx_tensor_request *request, bool learns,
+                           vlx_parameter **parameter) {
+  vlx_graph *graph = loader->graph;
+  char name[FULL_NAME_BYTES];
+  const char *bare = spell(loader, request->layer, request->suffix, name);
+  *parameter = vlx_graph_find_parameter(graph, bare);
+  if (*parameter) return check_tensor(&(*parameter)->tensor, request);
+  const float *values = NULL;
+  VLX_TRY(vlx_loader_read(loader, request, &values));
+
+  // The source's own shape is kept, so that its library can read what is saved.
+  const vlx_tensor *source = vlx_loader_find(loader, name);
+  vlx_parameter made = {.tensor = {vlx_pool_string(&graph->pool, bare), VLX_F32,
+                                   source ? source->rank : request->rank},
+                        .learns = learns && graph->trains};
+  memcpy(made.tensor.shape, source ? source->shape : request->shape,
+         made.tensor.rank * sizeof(int64_t));
+  made.count = vlx_tensor_elements(&made.tensor);
+  if (made.count > INT32_MAX)
+    return VLX_FAIL(VLX_ERROR_RANGE, "\"%s\" passes the limit of %d values", name, INT32_MAX);
+  vlx_parameter **end = &graph->parameters;
+  while (*end) end = &(*end)->next;
+  vlx_parameter *kept = *parameter = *end = vlx_pool_copy(&graph->pool, &made, sizeof made);
+  if (!kept) return graph->pool.status;
+  return graph->context->backend.upload(graph->context, values, made.count * sizeof *values,
+                                        &kept->parts[VLX_VALUES]);
+}
+
 vlx_status vlx_loader_expect_none(const vlx_loader *loader, const char *layer, const char *suffix) {
   char name[FULL_NAME_BYTES];
   spell(loader, layer, suffix, name);
-  if (!find(loader, name)) return VLX_OK;
+  if (!vlx_loader_find(loader, name)) return VLX_OK;
   return VLX_FAIL(VLX_ERROR_FORMAT, "there is a tensor \"%s\" in %s, but the layer has no %s", name,
                   source_name(loader), suffix);
 }
@@ -205,26 +236,54 @@ vlx_status vlx_loader_check_unread(const vlx_loader *loader) {
   return VLX_OK;
 }
 
+enum { SUFFIX_BYTES = 32 };
+
+// `suffix` and `channels` must outlive the request.
+static vlx_tensor_request request_norm(const vlx_loader *loader, const char *layer,
+                                       const char *wrapper, int part, const int64_t *channels,
+                                       char suffix[SUFFIX_BYTES]) {
+  static const struct {
+    const char *suffix;
+    float low, high, initial;
+  } parts[] = {
+      [VLX_WEIGHT] = {"weight", 0.6F, 1.0F, 1},
+      [VLX_BIAS] = {"bias", -0.1F, 0.2F, 0},
+      [VLX_MEAN] = {"running_mean", -0.1F, 0.1F, 0},
+      [VLX_VARIANCE] = {"running_var", 0.8F, 1.2F, 1},
+  };
+  snprintf(suffix, SUFFIX_BYTES, "%s%s", wrapper, parts[part].suffix);
+  const bool trains = loader->graph->trains;
+  return (vlx_tensor_request){layer,
+                              suffix,
+                              1,
+                              channels,
+                              trains ? parts[part].initial : parts[part].low,
+                              trains ? parts[part].initial : parts[part].high};
+}
+
 vlx_status vlx_loader_read_norm(vlx_loader *loader, const vlx_node *node, vlx_batch_norm *norm) {
   *norm = (vlx_batch_norm){.eps = node->finish.eps};
   if (!node->finish.norm) return VLX_OK;
-  const struct {
-    const char *suffix;
-    float low, high;
-    const float **values;
-  } parts[] = {
-      {"bn.weight", 0.6F, 1.0F, &norm->weight},
-      {"bn.bias", -0.1F, 0.2F, &norm->bias},
-      {"bn.running_mean", -0.1F, 0.1F, &norm->mean},
-      {"bn.running_var", 0.8F, 1.2F, &norm->variance},
-  };
-  const bool wrapped = loader->graph->layout == VLX_LAYOUT_MINKOWSKI && node->kind == VLX_SPARSE;
+  const float **values[] = {&norm->weight, &norm->bias, &norm->mean, &norm->variance};
+  const char *wrapper = vlx_is_wrapped(loader->graph, node) ? "bn." : "";
   const int64_t channels = node->channels;
-  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
-    const char *suffix = parts[i].suffix + (wrapped ? 0 : strlen("bn."));
-    const vlx_tensor_request request = {node->finish.norm, suffix,       1,
-                                        &channels,         parts[i].low, parts[i].high};
-    VLX_TRY(vlx_loader_read(loader, &request, parts[i].values));
+  for (int part = 0; part < VLX_NODE_PARAMETERS; part++) {
+    char suffix[SUFFIX_BYTES];
+    const vlx_tensor_request request =
+        request_norm(loader, node->finish.norm, wrapper, part, &channels, suffix);
+    VLX_TRY(vlx_loader_read(loader, &request, values[part]));
+  }
+  return VLX_OK;
+}
+
+vlx_status vlx_loader_keep_norm(vlx_loader *loader, vlx_node *node, const char *layer,
+                                const char *wrapper, int count) {
+  const int64_t channels = node->channels;
+  for (int part = 0; part < count; part++) {
+    char suffix[SUFFIX_BYTES];
+    const vlx_tensor_request request =
+        request_norm(loader, layer, wrapper, part, &channels, suffix);
+    VLX_TRY(vlx_loader_keep(loader, &request, part <= VLX_BIAS, &node->parameters[part]));
   }
   return VLX_OK;
 }

@@ -7,7 +7,7 @@
 #include "voxlace/model.h"
 
 struct vlx_loader {
-  const vlx_graph *graph;
+  vlx_graph *graph;
   vlx_weights source;
   vlx_tensor_file *file;
   vlx_arena arena;  // Holds the tensors of the layer that is being loaded.
@@ -26,11 +26,20 @@ typedef struct vlx_tensor_request {
 } vlx_tensor_request;
 
 // Close the loader whether or not this succeeds.
-vlx_status vlx_loader_open(const vlx_graph *graph, const vlx_weights *source, vlx_loader *loader);
+vlx_status vlx_loader_open(vlx_graph *graph, const vlx_weights *source, vlx_loader *loader);
 void vlx_loader_close(vlx_loader *loader);
 
 vlx_status vlx_loader_read(vlx_loader *loader, const vlx_tensor_request *request,
                            const float **values);
+
+// Reads the tensor into the graph's parameters, unless another layer has done so.
+vlx_status vlx_loader_keep(vlx_loader *loader, const vlx_tensor_request *request, bool learns,
+                           vlx_parameter **parameter);
+
+// NULL if the source has no tensor of this full name.
+const vlx_tensor *vlx_loader_find(const vlx_loader *loader, const char *name);
+
+vlx_status vlx_check_finite(const char *name, const float *values, size_t count);
 
 // Fails if the source has this tensor: to leave it out would give wrong results without a sign.
 vlx_status vlx_loader_expect_none(const vlx_loader *loader, const char *layer, const char *suffix);
@@ -40,5 +49,14 @@ vlx_status vlx_loader_check_unread(const vlx_loader *loader);
 
 // The batch norm of the node's last pass; all NULL if it has none.
 vlx_status vlx_loader_read_norm(vlx_loader *loader, const vlx_node *node, vlx_batch_norm *norm);
+// Keeps the first `count` of a norm's weight, bias, mean and variance as the node's parameters.
+// `wrapper` goes before their suffixes.
+vlx_status vlx_loader_keep_norm(vlx_loader *loader, vlx_node *node, const char *layer,
+                                const char *wrapper, int count);
+
+// Whether the node's PyTorch module is inside one of MinkowskiEngine's.
+static inline bool vlx_is_wrapped(const vlx_graph *graph, const vlx_node *node) {
+  return graph->layout == VLX_LAYOUT_MINKOWSKI && node->kind == VLX_SPARSE && !node->was_dense;
+}
 
 #endif

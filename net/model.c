@@ -18,7 +18,15 @@ static vlx_status load_node(vlx_node *node, vlx_loader *loader) {
   return vlx_arena_close(&loader->arena, scope, node->op->load(node, loader));
 }
 
-static vlx_status load(vlx_model *model, const vlx_weights *weights) {
+static bool learns(const vlx_graph *graph, const vlx_node *node) {
+  bool any = node->parameters[VLX_WEIGHT] != NULL;
+  for (int32_t i = 0; i < (node->op->only_first_learns ? 1 : node->input_count); i++)
+    any |= graph->nodes[node->inputs[i]]->learns;
+  return any ||
+         (node->finish.residual != VLX_NO_NODE && graph->nodes[node->finish.residual]->learns);
+}
+
+static vlx_status load(vlx_model *model, const vlx_weights *weights, const vlx_training *training) {
   vlx_graph *graph = &model->graph;
   vlx_loader loader;
   const vlx_float_mode callers = vlx_float_mode_enter();
@@ -26,17 +34,21 @@ static vlx_status load(vlx_model *model, const vlx_weights *weights) {
   for (int32_t i = 0; i < graph->node_count && status == VLX_OK; i++) {
     vlx_node *node = graph->nodes[i];
     if (!node->absorbed) status = vlx_node_blame(node, load_node(node, &loader));
+    node->learns = node->op->backward && learns(graph, node);
   }
   if (status == VLX_OK && !graph->allows_unread) status = vlx_loader_check_unread(&loader);
   model->info.parameters = loader.parameters;
+  if (status == VLX_OK && training) status = training->load(training->user, &loader);
   vlx_loader_close(&loader);
   vlx_float_mode_leave(callers);
   return status;
 }
 
-static vlx_status build(vlx_model *model, const vlx_builder *builder, const vlx_weights *weights) {
+static vlx_status build(vlx_model *model, const vlx_builder *builder, const vlx_weights *weights,
+                        const vlx_training *training) {
   vlx_graph *graph = &model->graph;
   VLX_TRY(vlx_graph_copy(&builder->graph, graph));
+  graph->trains = training != NULL;
   VLX_TRY(vlx_graph_plan(graph));
   vlx_model_info *info = &model->info;
   info->input = &graph->input;
@@ -47,24 +59,29 @@ static vlx_status build(vlx_model *model, const vlx_builder *builder, const vlx_
   for (int32_t i = 0; i < graph->output_count; i++) {
     info->detects |= graph->nodes[graph->outputs[i].node]->kind == VLX_BOXES;
   }
-  return load(model, weights);
+  return load(model, weights, training);
 }
 
-vlx_status vlx_model_create(const vlx_builder *builder, const vlx_weights *weights,
-                            vlx_model **model) {
-  VLX_REQUIRE_POINTER(model);
-  *model = NULL;
+vlx_status vlx_model_create_with(const vlx_builder *builder, const vlx_weights *weights,
+                                 const vlx_training *training, vlx_model **model) {
   VLX_TRY(vlx_builder_status(builder));
   VLX_REQUIRE(builder->graph.output_count > 0, "the network has no output");
   vlx_model *self = vlx_allocate_zeroed(&builder->graph.context->allocator, sizeof *self);
   if (!self) return VLX_ERROR_MEMORY;
-  const vlx_status status = build(self, builder, weights);
+  const vlx_status status = build(self, builder, weights, training);
   if (status == VLX_OK) {
     *model = self;
   } else {
     vlx_model_destroy(self);
   }
   return status;
+}
+
+vlx_status vlx_model_create(const vlx_builder *builder, const vlx_weights *weights,
+                            vlx_model **model) {
+  VLX_REQUIRE_POINTER(model);
+  *model = NULL;
+  return vlx_model_create_with(builder, weights, NULL, model);
 }
 
 static vlx_status load_with(const vlx_context *context, const char *description_path,
@@ -101,6 +118,10 @@ void vlx_model_destroy(vlx_model *model) {
     vlx_conv_destroy(node->conv);
     context->backend.release(context, node->affine);
     for (int32_t k = 0; k < 4; k++) context->backend.release(context, node->classes[k / 2][k % 2]);
+  }
+  for (const vlx_parameter *each = model->graph.parameters; each; each = each->next) {
+    for (int part = 0; part < VLX_PARAMETER_PARTS; part++)
+      context->backend.release(context, each->parts[part]);
   }
   vlx_pool_destroy(&model->graph.pool);
   vlx_release(&context->allocator, model);

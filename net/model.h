@@ -9,4 +9,14 @@ struct vlx_model {
   vlx_model_info info;
 };
 
+// What a trainer adds to loading.
+typedef struct vlx_training {
+  vlx_status (*load)(void *user, vlx_loader *loader);  // After the layers.
+  void *user;
+} vlx_training;
+
+// As vlx_model_create(). With `training`, the graph `trains`.
+vlx_status vlx_model_create_with(const vlx_builder *builder, const vlx_weights *weights,
+                                 const vlx_training *training, vlx_model **model);
+
 #endif

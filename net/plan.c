@@ -1,5 +1,9 @@
 #include "net/plan.h"
 
+#include <string.h>
+
+#include "core/error.h"
+
 typedef struct usage {
   int32_t readers;
   int32_t stand_in;  // The node that makes this one's value: itself, unless it was absorbed.
@@ -22,6 +26,8 @@ static void fuse(vlx_graph *graph, vlx_node *node, usage *usages) {
   const int stage = last_stage(&node->finish);
   if (!host->can_finish || usages[host->index].readers > 1 || stage <= last_stage(&host->finish))
     return;
+  // A batch norm in training needs all of its input first.
+  if (graph->trains && !host->op->is_last_pass) return;
   // Two dense operands are active in different cells, so their sum needs a plane of its own.
   if (node->finish.residual != VLX_NO_NODE && node->kind == VLX_DENSE) return;
 
@@ -110,11 +116,52 @@ static void add_in_place(vlx_graph *graph) {
   }
 }
 
+static vlx_status add_head_input(vlx_graph *graph, const vlx_node *node) {
+  for (int32_t i = 0; i < graph->output_count; i++) {
+    if (strcmp(graph->outputs[i].name, node->name) != 0) continue;
+    VLX_REQUIRE(graph->outputs[i].node == node->index,
+                "two tensors that a trainer gives as outputs are named \"%s\"", node->name);
+    return VLX_OK;
+  }
+  VLX_REQUIRE(*node->name, "a %s layer that a head reads needs a name, to be trained",
+              node->op->name);
+  VLX_REQUIRE(graph->output_count < VLX_MAX_OUTPUTS, "the heads read more than %d tensors",
+              VLX_MAX_OUTPUTS);
+  graph->outputs[graph->output_count++] = (vlx_graph_output){node->name, node->index};
+  return VLX_OK;
+}
+
+// Puts the tensors that heads read in place of boxes, and dense tensors on full grids.
+static vlx_status adapt_to_training(vlx_graph *graph) {
+  const int32_t declared = graph->output_count;
+  graph->output_count = 0;
+  for (int32_t i = 0; i < declared; i++) {
+    if (graph->nodes[graph->outputs[i].node]->kind != VLX_BOXES)
+      graph->outputs[graph->output_count++] = graph->outputs[i];
+  }
+  for (int32_t i = 0; i < graph->node_count; i++) {
+    vlx_node *node = graph->nodes[i];
+    node->was_dense = node->kind == VLX_DENSE;
+    if (node->was_dense) node->kind = VLX_SPARSE;
+    node->absorbed = node->kind == VLX_BOXES;
+    for (int32_t k = 0; node->absorbed && k < node->input_count; k++) {
+      const vlx_node *in = graph->nodes[node->inputs[k]];
+      if (in->kind != VLX_BOXES) VLX_TRY(add_head_input(graph, in));
+    }
+  }
+  return VLX_OK;
+}
+
 vlx_status vlx_graph_plan(vlx_graph *graph) {
   usage *usages = vlx_pool_take(&graph->pool, graph->node_count * sizeof *usages);
   if (!usages) return graph->pool.status;
+  if (graph->trains) VLX_TRY(adapt_to_training(graph));
   fuse_all(graph, usages);
-  for (int32_t i = 0; i < graph->node_count; i++) graph->nodes[i]->owner = i;
+  for (int32_t i = 0; i < graph->node_count; i++) {
+    graph->nodes[i]->owner = i;
+    graph->nodes[i]->last_use = INT32_MAX;
+  }
+  if (graph->trains) return VLX_OK;  // The backward pass reads every tensor again.
   place_in_concatenations(graph);
   find_last_uses(graph);
   add_in_place(graph);

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "features/matrices.h"
 #include "kernelmap/kernel_map.h"
 
 static vlx_count download_count(const vlx_queue *queue, vlx_count count, vlx_status *status) {
@@ -21,7 +22,7 @@ static vlx_status download_features(vlx_frame *frame, vlx_count rows, vlx_rows f
     const vlx_rows to = {VLX_KEEP(frame->queue->arena, float, count), from.channels, from.channels,
                          order};
     VLX_TRY(frame->queue->arena->status);
-    VLX_TRY(vlx_frame_copy(frame, rows, from, to));
+    VLX_TRY(vlx_copy_rows(frame->queue, rows, from, to));
     from = to;
   }
   vlx_status status = VLX_OK;
@@ -133,7 +134,8 @@ vlx_status vlx_report_gather(vlx_frame *frame, vlx_report *report) {
     }
     vlx_count *rows = &report->output_rows[report->output_count];
     vlx_output *output = &report->outputs[report->output_count++];
-    *output = (vlx_output){.name = graph->outputs[i].name, .channels = node->channels};
+    *output = (vlx_output){
+        .name = graph->outputs[i].name, .channels = node->channels, .per_point = node->on_points};
     VLX_TRY(node->kind == VLX_DENSE
                 ? gather_dense(frame, node, output, rows)
                 : gather_sparse(frame, &frame->slots[node->index], output, rows));

@@ -1,16 +1,8 @@
+#include "net/runner.h"
 #include "core/context.h"
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "net/model.h"
-#include "net/report.h"
-
-struct vlx_runner {
-  vlx_frame frame;
-  vlx_pool pool;
-  vlx_report report;
-  vlx_scan *scans;  // From the context's allocator.
-  int32_t scan_capacity;
-};
 
 enum { USUAL_SCANS = 64 };
 
@@ -82,7 +74,8 @@ static vlx_status run_to_the_end(vlx_runner *self) {
   vlx_frame_input *input = &self->frame.input;
   const vlx_queue *queue = self->frame.queue;
   const vlx_backend *backend = queue->backend;
-  input->staged = backend->run_frame && input->scans && !self->frame.profiled;
+  input->staged =
+      backend->run_frame && input->scans && !self->frame.profiled && !self->frame.graph->trains;
   if (input->staged)
     return backend->run_frame(queue, input->scans, input->scan_count, enqueue, self);
   if (backend->forget_frame) backend->forget_frame(queue);

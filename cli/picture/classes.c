@@ -41,15 +41,17 @@ static int32_t *coords_over(const vlx_voxels *voxels, const vlx_voxelizer *voxel
   return coords;
 }
 
-static bool find_rows(const vlx_context *context, const vlx_output *output, const int32_t *coords,
-                      int32_t count, int32_t *rows) {
+static bool find_rows_over(const scan *self, const vlx_voxels *voxels, const vlx_output *output,
+                           int32_t *rows) {
+  int32_t *coords = coords_over(voxels, &self->model->input->voxelizer, output);
   vlx_manager *manager = NULL;
   vlx_key key;
   const bool found =
-      succeeded(vlx_manager_create(context, NULL, &manager)) &&
+      succeeded(vlx_manager_create(self->net->on->cpu, NULL, &manager)) &&
       succeeded(vlx_key_make(output->dims, NULL, NULL, &key)) &&
       succeeded(vlx_insert_and_map(manager, &key, output->coords, output->rows, NULL)) &&
-      succeeded(vlx_map_find(manager, &key, coords, count, rows));
+      succeeded(vlx_map_find(manager, &key, coords, voxels->count, rows));
+  free(coords);
   vlx_manager_destroy(manager);
   return found;
 }
@@ -60,17 +62,15 @@ bool classify_points(const scan *self, const vlx_output *output, int32_t *classe
                        .coords = allocate(self->points.count, voxelizer->dims * sizeof(int32_t)),
                        .point_to_voxel = classes};
   bool ok = succeeded(vlx_voxelize(self->net->on->cpu, voxelizer, &self->points, NULL, &voxels));
-  int32_t *coords = coords_over(&voxels, voxelizer, output);
   int32_t *rows = allocate(voxels.count, sizeof *rows);
-  ok = ok && find_rows(self->net->on->cpu, output, coords, voxels.count, rows);
+  ok = ok && (output->per_point || find_rows_over(self, &voxels, output, rows));
   for (int64_t i = 0; ok && i < self->points.count; i++) {
-    const int64_t row = classes[i] < 0 ? -1 : rows[classes[i]];
+    const int64_t row = classes[i] < 0 ? -1 : output->per_point ? i : rows[classes[i]];
     classes[i] = row < 0
                      ? NO_CLASS
                      : largest_channel(output->features + row * output->channels, output->channels);
   }
   free(rows);
-  free(coords);
   free(voxels.coords);
   return ok;
 }

@@ -1,4 +1,4 @@
-// Convolutions, as each library means them.
+// Convolutions and pooling, as each library means them.
 #include "core/context.h"
 #include "core/integer.h"
 #include "net/json/reader.h"
@@ -6,6 +6,8 @@
 typedef struct conv_text {
   vlx_layer_text *text;
   vlx_conv_layer layer;
+  bool pools;
+  vlx_reduction reduction;
   bool dense;
   int32_t dims;
   int32_t *offsets;  // From the context's allocator.
@@ -50,20 +52,27 @@ static void read_shape(conv_text *self) {
   }
 }
 
-static conv_text start(vlx_layer_text *text) {
+static conv_text start(vlx_layer_text *text, bool pools) {
   const vlx_node *in = vlx_text_input(text);
-  conv_text self = {.text = text, .dense = in->kind != VLX_SPARSE};
+  conv_text self = {.text = text, .pools = pools, .dense = in->kind != VLX_SPARSE};
   self.dims = self.dense ? 2 : in->map->key.dims;
-  vlx_object_require(&text->object, "channels");
-  self.layer.channels = vlx_object_int(&text->object, "channels", 0);
-  self.layer.bias = vlx_object_bool(&text->object, "bias");
+  if (pools) {
+    self.reduction = vlx_text_reduction(text);
+  } else {
+    vlx_object_require(&text->object, "channels");
+    self.layer.channels = vlx_object_int(&text->object, "channels", 0);
+    self.layer.bias = vlx_object_bool(&text->object, "bias");
+    self.layer.groups = vlx_object_int(&text->object, "groups", 1);
+  }
   read_shape(&self);
   return self;
 }
 
 static vlx_value finish(conv_text *self) {
-  const vlx_value value =
-      vlx_layer_conv(vlx_text_builder(self->text), self->text->in, &self->layer);
+  vlx_builder *builder = vlx_text_builder(self->text);
+  const vlx_pool_layer pool = {self->reduction, self->layer.region, self->layer.onto};
+  const vlx_value value = self->pools ? vlx_layer_pool(builder, self->text->in, &pool)
+                                      : vlx_layer_conv(builder, self->text->in, &self->layer);
   vlx_release(allocator_of(self), self->offsets);
   return value;
 }
@@ -107,14 +116,15 @@ static void follow_torchsparse2(conv_text *self) {
   }
 }
 
-static vlx_value read_directed(vlx_layer_text *text, vlx_direction direction, bool submanifold) {
-  conv_text self = start(text);
+static vlx_value read_directed(conv_text self, vlx_direction direction, bool submanifold) {
+  vlx_layer_text *text = self.text;
   vlx_object *object = &text->object;
   vlx_region *region = &self.layer.region;
   const vlx_dialect dialect = self.dense ? VLX_DIALECT_SPCONV2 : text->reader->dialect;
   region->direction = direction;
   region->dilation = vlx_object_axes(object, "dilation");
   if (!submanifold) region->stride = vlx_object_axes(object, "stride");
+  if (!submanifold) self.layer.onto = vlx_text_value(text, "onto");
   const bool torchsparse =
       dialect == VLX_DIALECT_TORCHSPARSE1 || dialect == VLX_DIALECT_TORCHSPARSE2;
   if (torchsparse && (region->shape != VLX_REGION_CUBE ||
@@ -141,19 +151,29 @@ static vlx_value read_directed(vlx_layer_text *text, vlx_direction direction, bo
   return finish(&self);
 }
 
-vlx_value vlx_read_conv(vlx_layer_text *text) { return read_directed(text, VLX_FORWARD, false); }
+vlx_value vlx_read_conv(vlx_layer_text *text) {
+  return read_directed(start(text, false), VLX_FORWARD, false);
+}
 
 vlx_value vlx_read_submanifold_conv(vlx_layer_text *text) {
-  return read_directed(text, VLX_FORWARD, true);
+  return read_directed(start(text, false), VLX_FORWARD, true);
 }
 
 vlx_value vlx_read_transposed_conv(vlx_layer_text *text) {
-  return read_directed(text, VLX_TRANSPOSED, false);
+  return read_directed(start(text, false), VLX_TRANSPOSED, false);
 }
 
 vlx_value vlx_read_inverse_conv(vlx_layer_text *text) {
-  conv_text self = start(text);
+  conv_text self = start(text, false);
   self.layer.region.rule = VLX_RULE_SPCONV;
   self.layer.region.direction = VLX_INVERSE;
   return finish(&self);
+}
+
+vlx_value vlx_read_pool(vlx_layer_text *text) {
+  return read_directed(start(text, true), VLX_FORWARD, false);
+}
+
+vlx_value vlx_read_transposed_pool(vlx_layer_text *text) {
+  return read_directed(start(text, true), VLX_TRANSPOSED, false);
 }

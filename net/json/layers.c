@@ -9,8 +9,19 @@ static vlx_value read_batch_norm(vlx_layer_text *text) {
   return vlx_layer_batch_norm(vlx_text_builder(text), text->in, NULL, eps);
 }
 
-static vlx_value read_relu(vlx_layer_text *text) {
-  return vlx_layer_activation(vlx_text_builder(text), text->in, VLX_RELU);
+#define ACTIVATION(name, activation)                                           \
+  static vlx_value read_##name(vlx_layer_text *text) {                         \
+    return vlx_layer_activation(vlx_text_builder(text), text->in, activation); \
+  }
+ACTIVATION(relu, VLX_RELU)
+ACTIVATION(gelu, VLX_GELU)
+ACTIVATION(silu, VLX_SILU)
+ACTIVATION(sigmoid, VLX_SIGMOID)
+ACTIVATION(tanh, VLX_TANH)
+ACTIVATION(softmax, VLX_SOFTMAX)
+
+static vlx_value read_points(vlx_layer_text *text) {
+  return vlx_layer_points(vlx_text_builder(text));
 }
 
 static vlx_value read_add(vlx_layer_text *text) {
@@ -34,6 +45,24 @@ static vlx_value read_concat(vlx_layer_text *text) {
   vlx_object_require(&text->object, "with");
   const int32_t count = read_operands(text, values);
   return vlx_layer_concat(vlx_text_builder(text), values, count);
+}
+
+static vlx_value read_combination(vlx_layer_text *text, vlx_arithmetic arithmetic) {
+  vlx_value values[VLX_MAX_INPUTS];
+  vlx_object_require(&text->object, "with");
+  const int32_t count = read_operands(text, values);
+  if (count < 2) vlx_object_refuse(&text->object, "\"with\" must name a label");
+  for (int32_t i = 1; i < count; i++)
+    values[0] = vlx_layer_combine(vlx_text_builder(text), arithmetic, values[0], values[i]);
+  return values[0];
+}
+
+static vlx_value read_union(vlx_layer_text *text) { return read_combination(text, VLX_ADD); }
+static vlx_value read_subtract(vlx_layer_text *text) {
+  return read_combination(text, VLX_SUBTRACT);
+}
+static vlx_value read_multiply(vlx_layer_text *text) {
+  return read_combination(text, VLX_MULTIPLY);
 }
 
 static vlx_value read_collapse(vlx_layer_text *text) {
@@ -62,6 +91,29 @@ vlx_layer_reader *vlx_find_layer_reader(const char *op) {
       {"inverse_conv", vlx_read_inverse_conv},
       {"batch_norm", read_batch_norm},
       {"relu", read_relu},
+      {"gelu", read_gelu},
+      {"silu", read_silu},
+      {"sigmoid", read_sigmoid},
+      {"tanh", read_tanh},
+      {"softmax", read_softmax},
+      {"points", read_points},
+      {"union", read_union},
+      {"subtract", read_subtract},
+      {"multiply", read_multiply},
+      {"linear", vlx_read_linear},
+      {"instance_norm", vlx_read_instance_norm},
+      {"layer_norm", vlx_read_layer_norm},
+      {"l2_norm", vlx_read_l2_norm},
+      {"leaky_relu", vlx_read_leaky_relu},
+      {"elu", vlx_read_elu},
+      {"pool", vlx_read_pool},
+      {"transposed_pool", vlx_read_transposed_pool},
+      {"global_pool", vlx_read_global_pool},
+      {"broadcast", vlx_read_broadcast},
+      {"prune", vlx_read_prune},
+      {"slice", vlx_read_slice},
+      {"to_points", vlx_read_to_points},
+      {"to_voxels", vlx_read_to_voxels},
       {"add", read_add},
       {"concat", read_concat},
       {"collapse", read_collapse},

@@ -46,7 +46,14 @@ typedef vlx_value vlx_layer_reader(vlx_layer_text *text);
 vlx_layer_reader *vlx_find_layer_reader(const char *op);
 
 vlx_layer_reader vlx_read_conv, vlx_read_submanifold_conv, vlx_read_transposed_conv,
-    vlx_read_inverse_conv, vlx_read_anchor_head, vlx_read_center_head, vlx_read_nms;
+    vlx_read_inverse_conv, vlx_read_anchor_head, vlx_read_center_head, vlx_read_nms,
+    vlx_read_linear, vlx_read_instance_norm, vlx_read_layer_norm, vlx_read_l2_norm,
+    vlx_read_leaky_relu, vlx_read_elu, vlx_read_pool, vlx_read_transposed_pool,
+    vlx_read_global_pool, vlx_read_broadcast, vlx_read_prune, vlx_read_slice, vlx_read_to_points,
+    vlx_read_to_voxels;
+
+// The layer's "reduce".
+vlx_reduction vlx_text_reduction(vlx_layer_text *text);
 
 // The value that has the label `name`; no value for NULL.
 vlx_value vlx_text_find(vlx_layer_text *text, const char *name);

@@ -2,8 +2,10 @@
 #include "coords/map.h"
 #include "core/clock.h"
 #include "core/error.h"
+#include "features/matrices.h"
+#include "features/reduce.h"
+#include "net/backward.h"
 #include "net/builder.h"
-#include "net/frame.h"
 
 static vlx_status project(const vlx_map *map, const vlx_map *first, int32_t dropped,
                           vlx_projection *projection) {
@@ -45,24 +47,48 @@ static vlx_status merge(vlx_manager *manager, const vlx_map *const *maps, int32_
   return vlx_manager_add_map(manager, (vlx_cache_key){0}, &made, map);
 }
 
+// The rows of all inputs, end to end, are the route's; this is one input's part of them.
+static vlx_rows part_of(vlx_rows all, const vlx_node *node, const vlx_frame *frame, int32_t input) {
+  for (int32_t i = 0; i < input; i++)
+    all.data += vlx_frame_in(frame, node, i)->rows.capacity * all.pitch;
+  return all;
+}
+
 static vlx_status run(const vlx_node *node, vlx_frame *frame) {
   const vlx_map *maps[VLX_MAX_INPUTS] = {vlx_frame_in(frame, node, 0)->map};
-  vlx_segment_source sources[VLX_MAX_INPUTS];
-  for (int32_t i = 0; i < node->input_count; i++) {
-    const vlx_slot *in = vlx_frame_in(frame, node, i);
-    maps[i] = in->map;
-    sources[i] = (vlx_segment_source){in->features, in->rows.capacity};
-  }
+  for (int32_t i = 1; i < node->input_count; i++) maps[i] = vlx_frame_in(frame, node, i)->map;
   vlx_slot *slot = &frame->slots[node->index];
   const double start = vlx_seconds();
   const vlx_map *map = NULL;
-  vlx_segments segments;
+  vlx_route route = {.manager = frame->manager};
   VLX_TRY(merge(frame->manager, maps, node->input_count, *(const int32_t *)node->params, &map,
-                &segments));
+                &route.segments));
+  route.in = (vlx_route_end){.rows.capacity = route.segments.capacity, .single = true};
+  route.out = vlx_end_on(map, false);
+  if (frame->graph->trains) VLX_TRY(vlx_route_keep(&route, &slot->routes[0]));
   VLX_TRY(vlx_frame_time_maps(frame, node, start));
   VLX_TRY(vlx_frame_make_sparse(frame, node, map));
-  return frame->queue->backend->features->sum_segments(frame->queue, slot->rows, &segments, sources,
-                                                       node->input_count, &slot->features);
+  vlx_rows all = vlx_frame_in(frame, node, 0)->features;
+  if (node->input_count > 1) all = vlx_scratch_rows(frame->queue, route.in.rows, node->channels);
+  VLX_TRY(frame->queue->arena->status);
+  for (int32_t i = 0; node->input_count > 1 && i < node->input_count; i++) {
+    const vlx_slot *in = vlx_frame_in(frame, node, i);
+    VLX_TRY(vlx_copy_rows(frame->queue, in->rows, in->features, part_of(all, node, frame, i)));
+  }
+  return vlx_reduce_rows(&route, VLX_REDUCE_SUM, all, slot->features);
+}
+
+static vlx_status backward(const vlx_node *node, vlx_frame *frame) {
+  const vlx_slot *slot = &frame->slots[node->index];
+  const vlx_rows all = vlx_scratch_rows(frame->queue, slot->routes[0]->in.rows, node->channels);
+  VLX_TRY(frame->queue->arena->status);
+  VLX_TRY(vlx_reduce_rows_backward(slot->routes[0], VLX_REDUCE_SUM, (vlx_rows){0}, slot->gradient,
+                                   all));
+  for (int32_t i = 0; i < node->input_count; i++) {
+    if (vlx_wants_gradient(frame, node->inputs[i]))
+      VLX_TRY(vlx_gradient_add(frame, node->inputs[i], part_of(all, node, frame, i)));
+  }
+  return VLX_OK;
 }
 
 static vlx_status describe(vlx_draft *draft, const void *options) {
@@ -83,7 +109,7 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
                &(vlx_segments){0});
 }
 
-static const vlx_op op = {.name = "collapse", .run = run};
+static const vlx_op op = {.name = "collapse", .run = run, .backward = backward};
 
 vlx_value vlx_layer_collapse(vlx_builder *builder, const vlx_value *values, int32_t count,
                              int32_t axis) {

@@ -1,5 +1,7 @@
 // Joins the channels of tensors, or merges lists of boxes.
 #include "core/error.h"
+#include "features/matrices.h"
+#include "net/backward.h"
 #include "net/dense.h"
 
 static vlx_status merge_boxes(const vlx_node *node, vlx_frame *frame) {
@@ -30,13 +32,25 @@ static vlx_status run(const vlx_node *node, vlx_frame *frame) {
     columns.channels = parts[i].channels;
     // The plan has had most parts written in place.
     if (parts[i].data != columns.data)
-      VLX_TRY(vlx_frame_copy(frame, slot->rows, parts[i], columns));
+      VLX_TRY(vlx_copy_rows(frame->queue, slot->rows, parts[i], columns));
     columns.data += columns.channels;
   }
   return VLX_OK;
 }
 
-static const vlx_op op = {.name = "concat", .joins_columns = true, .run = run};
+static vlx_status backward(const vlx_node *node, vlx_frame *frame) {
+  for (int32_t i = 0, first = 0; i < node->input_count; i++) {
+    const int32_t channels = vlx_frame_in(frame, node, i)->features.channels;
+    const vlx_rows share = vlx_columns_of(frame->slots[node->index].gradient, first, channels);
+    if (vlx_wants_gradient(frame, node->inputs[i]))
+      VLX_TRY(vlx_gradient_add(frame, node->inputs[i], share));
+    first += channels;
+  }
+  return VLX_OK;
+}
+
+static const vlx_op op = {
+    .name = "concat", .joins_columns = true, .run = run, .backward = backward};
 
 static vlx_status describe(vlx_draft *draft, const void *options) {
   (void)options;

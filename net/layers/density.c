@@ -1,10 +1,15 @@
 // From sparse tensors to dense ones, and back.
-#include "coords/map.h"
+#include "coords/subsets.h"
 #include "core/error.h"
 #include "core/integer.h"
+#include "features/matrices.h"
+#include "features/reduce.h"
 #include "net/dense.h"
+#include "net/grid.h"
+#include "net/routed.h"
 
 static vlx_status run_to_dense(const vlx_node *node, vlx_frame *frame) {
+  if (node->was_dense) return vlx_grid_fold(node, frame);
   const vlx_queue *queue = frame->queue;
   const vlx_slot *in = vlx_frame_in(frame, node, 0);
   vlx_plane *plane = NULL;
@@ -28,22 +33,40 @@ static vlx_status describe_to_dense(vlx_draft *draft, const void *options) {
   return vlx_dense_start(draft, map->shape.values + dims - 2, map->key.tensor_stride + dims - 2);
 }
 
-static const vlx_op to_dense = {.name = "to_dense", .run = run_to_dense};
+static const vlx_op to_dense = {
+    .name = "to_dense", .run = run_to_dense, .backward = vlx_grid_fold_backward};
 
 vlx_value vlx_layer_to_dense(vlx_builder *builder, vlx_value in) {
   return vlx_builder_add(builder, &to_dense, NULL, &in, 1, describe_to_dense, NULL);
 }
 
-static vlx_status insert_cells(vlx_manager *manager, const vlx_dense_shape *dense,
-                               const int32_t *coords, vlx_count rows, const vlx_map **map) {
-  const vlx_map outline = {
-      .key = {.dims = 2, .tensor_stride = {dense->tensor_stride[0], dense->tensor_stride[1]}},
-      .set = {.dims = 2, .unit = {1, 1}},
-      .shape = VLX_AXES(dense->axes[0].size, dense->axes[1].size)};
-  return vlx_map_insert(manager, &outline, coords, rows, NULL, NULL, map);
+// In a trainer: prunes the full grid.
+static vlx_status prune_grid(const vlx_node *node, vlx_frame *frame) {
+  const vlx_slot *in = vlx_frame_in(frame, node, 0);
+  const size_t count = (size_t)in->rows.capacity * node->channels;
+  const void *fetched = NULL;
+  VLX_TRY(vlx_queue_fetch(frame->queue, in->features.data, count * sizeof(float), &fetched));
+  const float *values = fetched;
+  uint8_t *mask = VLX_HOST_SCRATCH(frame->queue->arena, uint8_t, in->rows.capacity);
+  VLX_TRY(frame->queue->arena->status);
+  for (int32_t row = 0; row < in->rows.capacity; row++) {
+    mask[row] = 0;
+    for (int32_t c = 0; c < node->channels; c++) mask[row] |= *values++ != 0;
+  }
+  vlx_status status = VLX_OK;
+  const vlx_selection selection = {
+      .mask = vlx_queue_upload(frame->queue, mask, in->rows.capacity, &status), .top_k = -1};
+  VLX_TRY(status);
+  vlx_slot *slot = &frame->slots[node->index];
+  const vlx_map *map = NULL;
+  VLX_TRY(vlx_map_select(frame->manager, in->map, &selection, &map));
+  VLX_TRY(vlx_route_matching(frame->manager, in->map, map, &slot->routes[0]));
+  VLX_TRY(vlx_frame_make_sparse(frame, node, map));
+  return vlx_reduce_rows(slot->routes[0], VLX_REDUCE_SUM, in->features, slot->features);
 }
 
 static vlx_status run_to_sparse(const vlx_node *node, vlx_frame *frame) {
+  if (frame->graph->trains) return prune_grid(node, frame);
   const vlx_queue *queue = frame->queue;
   const vlx_slot *in = vlx_frame_in(frame, node, 0);
   int32_t *coords = VLX_SCRATCH(queue->arena, int32_t, (size_t)3 * vlx_plane_cells(in->plane));
@@ -53,11 +76,11 @@ static vlx_status run_to_sparse(const vlx_node *node, vlx_frame *frame) {
   VLX_TRY(
       queue->backend->planes->list_nonzero(queue, in->plane, &in->features, coords, order, &rows));
   const vlx_map *map = NULL;
-  VLX_TRY(insert_cells(frame->manager, &node->dense, coords, rows, &map));
+  VLX_TRY(vlx_dense_insert_cells(frame->manager, &node->dense, coords, rows, &map));
   VLX_TRY(vlx_frame_make_sparse(frame, node, map));
   vlx_rows listed = in->features;
   listed.order = order;
-  return vlx_frame_copy(frame, map->set.rows, listed, frame->slots[node->index].features);
+  return vlx_copy_rows(frame->queue, map->set.rows, listed, frame->slots[node->index].features);
 }
 
 static vlx_status describe_to_sparse(vlx_draft *draft, const void *options) {
@@ -65,10 +88,12 @@ static vlx_status describe_to_sparse(vlx_draft *draft, const void *options) {
   VLX_TRY(vlx_draft_expect(draft, VLX_DENSE));
   vlx_node *node = &draft->node;
   node->kind = VLX_SPARSE;
-  return insert_cells(draft->builder->manager, &node->dense, NULL, (vlx_count){0}, &node->map);
+  return vlx_dense_insert_cells(draft->builder->manager, &node->dense, NULL, (vlx_count){0},
+                                &node->map);
 }
 
-static const vlx_op to_sparse = {.name = "to_sparse", .run = run_to_sparse};
+static const vlx_op to_sparse = {
+    .name = "to_sparse", .run = run_to_sparse, .backward = vlx_routed_backward};
 
 vlx_value vlx_layer_to_sparse(vlx_builder *builder, vlx_value in) {
   return vlx_builder_add(builder, &to_sparse, NULL, &in, 1, describe_to_sparse, NULL);

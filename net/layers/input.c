@@ -6,6 +6,7 @@
 #include "core/clock.h"
 #include "core/error.h"
 #include "core/integer.h"
+#include "features/matrices.h"
 #include "net/builder.h"
 #include "net/frame.h"
 #include "voxelize/grid.h"
@@ -30,14 +31,40 @@ vlx_status vlx_input_resolve(const vlx_graph *graph, const vlx_points *points, v
   return vlx_scan_resolve(&used, self->grid.dims, scan);
 }
 
-static vlx_status voxelize_scan(const params *self, const vlx_frame *frame, vlx_voxel_sink *sink) {
+// Gives scan `batch` to one of the two sinks.
+static vlx_status take_scan(const vlx_frame *frame, int32_t batch, vlx_voxel_sink *voxels,
+                            vlx_point_sink *points) {
+  const vlx_grid *grid = &((const params *)frame->graph->nodes[0]->params)->grid;
   const vlx_queue *queue = frame->queue;
-  vlx_scan scan = frame->input.scans[sink->batch];
+  const vlx_scope scope = vlx_arena_open(queue->arena);
+  vlx_scan scan = frame->input.scans[batch];
   vlx_status status = VLX_OK;
   if (!frame->input.staged)
     scan.data = vlx_queue_upload(queue, scan.data, vlx_scan_bytes(&scan), &status);
-  return status == VLX_OK ? queue->backend->voxelize->voxelize(queue, &self->grid, &scan, sink)
-                          : status;
+  if (status == VLX_OK) {
+    status = voxels ? queue->backend->voxelize->voxelize(queue, grid, &scan, voxels)
+                    : queue->backend->voxelize->list(queue, grid, &scan, points);
+  }
+  return vlx_arena_close(queue->arena, scope, status);
+}
+
+vlx_status vlx_frame_points(vlx_frame *frame, const vlx_point_set **points) {
+  *points = &frame->points;
+  if (frame->points.kept) return VLX_OK;
+  VLX_REQUIRE(frame->input.scans, "it needs points, but the frame was given voxels");
+  const params *self = frame->graph->nodes[0]->params;
+  int64_t count = 0;
+  for (int32_t i = 0; i < frame->input.scan_count; i++) count += frame->input.scans[i].count;
+  VLX_TRY(vlx_check_point_count(count));
+  vlx_arena *arena = frame->queue->arena;
+  vlx_point_sink sink = {.capacity = (int32_t)count};
+  sink.coords = VLX_SCRATCH(arena, int32_t, 2 * count);
+  sink.values = VLX_SCRATCH(arena, float, (1 + self->grid.dims + self->field_count) * count);
+  VLX_TRY(arena->status);
+  for (; sink.batch < frame->input.scan_count; sink.batch++)
+    VLX_TRY(take_scan(frame, sink.batch, NULL, &sink));
+  return vlx_point_set_make(frame->manager, &sink, self->grid.dims, self->field_count,
+                            &frame->points);
 }
 
 static vlx_status voxelize(const vlx_node *node, vlx_frame *frame, vlx_voxel_sink *sink) {
@@ -57,8 +84,7 @@ static vlx_status voxelize(const vlx_node *node, vlx_frame *frame, vlx_voxel_sin
       queue->backend->clear(queue, frame->tally, frame->input.scan_count * sizeof *frame->tally));
   for (; sink->batch < frame->input.scan_count; sink->batch++) {
     sink->tally = &frame->tally[sink->batch];
-    const vlx_scope scope = vlx_arena_open(queue->arena);
-    VLX_TRY(vlx_arena_close(queue->arena, scope, voxelize_scan(self, frame, sink)));
+    VLX_TRY(take_scan(frame, sink->batch, sink, NULL));
   }
   return VLX_OK;
 }
@@ -102,13 +128,11 @@ static vlx_status run_voxels(const vlx_node *node, vlx_frame *frame) {
       vlx_matrix_view(frame->input.features, "feature matrix", rows, node->channels, &features));
   VLX_REQUIRE(frame->input.coords || rows == 0, "the coordinates are NULL");
   const size_t coord_count = (size_t)rows * (1 + frame->graph->input.voxelizer.dims);
-  const size_t feature_count = rows ? (size_t)(rows - 1) * features.pitch + features.channels : 0;
   vlx_status status = VLX_OK;
   const int32_t *coords =
       vlx_queue_upload(frame->queue, frame->input.coords, coord_count * sizeof *coords, &status);
-  features.data = (float *)vlx_queue_upload(frame->queue, features.data,
-                                            feature_count * sizeof(float), &status);
   VLX_TRY(status);
+  VLX_TRY(vlx_upload_rows(frame->queue, rows, &features));
   VLX_TRY(insert(node, frame, coords, (vlx_count){.capacity = rows}));
   vlx_map_info info;
   VLX_TRY(vlx_map_describe(frame->manager, &slot->map->key, &info));
@@ -122,7 +146,7 @@ static vlx_status run_voxels(const vlx_node *node, vlx_frame *frame) {
   frame->batch = VLX_MAX(info.batch_count, 1);
   frame->tally = NULL;
   features.order = slot->map->set.caller_rows;
-  return vlx_frame_copy(frame, slot->rows, features, slot->features);
+  return vlx_copy_rows(frame->queue, slot->rows, features, slot->features);
 }
 
 static vlx_status run(const vlx_node *node, vlx_frame *frame) {
@@ -146,7 +170,7 @@ static int32_t find_field(const vlx_input *input, const char *name) {
 static vlx_status parse_feature(const vlx_input *input, const char *text,
                                 vlx_feature_formula *formula) {
   *formula = (vlx_feature_formula){find_field(input, text), -1};
-  if (formula->first >= 0) return VLX_OK;
+  if (formula->first >= 0 || strcmp(text, "1") == 0) return VLX_OK;
   char first[64];
   char second[64];
   int end = 0;
@@ -155,7 +179,7 @@ static vlx_status parse_feature(const vlx_input *input, const char *text,
     *formula = (vlx_feature_formula){find_field(input, first), find_field(input, second)};
   }
   VLX_REQUIRE(formula->first >= 0 && formula->second >= 0,
-              "the feature \"%s\" is neither a field nor hypot(a, b) of two fields", text);
+              "the feature \"%s\" is neither a field nor hypot(a, b) of two fields, nor 1", text);
   return VLX_OK;
 }
 
@@ -212,4 +236,27 @@ static const vlx_op op = {.name = "input", .run = run};
 
 vlx_value vlx_layer_input(vlx_builder *builder, const vlx_input *input) {
   return vlx_builder_add(builder, &op, NULL, NULL, 0, describe, input);
+}
+
+static vlx_status run_points(const vlx_node *node, vlx_frame *frame) {
+  const params *self = frame->graph->nodes[0]->params;
+  const vlx_point_set *points = NULL;
+  VLX_TRY(vlx_frame_points(frame, &points));
+  VLX_TRY(vlx_frame_make_sparse(frame, node, points->kept));
+  const vlx_slot *slot = &frame->slots[node->index];
+  return frame->queue->backend->features->compose(frame->queue, slot->rows, &points->fields,
+                                                  self->formulas, &slot->features);
+}
+
+static vlx_status describe_points(vlx_draft *draft, const void *options) {
+  (void)options;
+  const vlx_point_set *points = NULL;
+  VLX_TRY(vlx_builder_points(draft->builder, &points));
+  draft->node.map = points->kept;
+  return VLX_OK;
+}
+
+vlx_value vlx_layer_points(vlx_builder *builder) {
+  static const vlx_op points_op = {.name = "points", .run = run_points};
+  return vlx_builder_add(builder, &points_op, NULL, &(vlx_value){1}, 1, describe_points, NULL);
 }
