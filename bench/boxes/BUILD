@@ -5,9 +5,5 @@ cc_binary(
     name = "boxes",
     srcs = ["boxes_bench.cc"],
     copts = CXX_FLAGS,
-    deps = [
-        "//:engine",
-        "//tests/support:inputs",
-        "//third_party/benchmark:benchmark_main",
-    ],
+    deps = ["//bench/engine:clock"],
 )

@@ -1,13 +1,13 @@
 // IoU, NMS and points in boxes: on a detector's proposals, and on 100,000 boxes in awkward layouts.
-#include <benchmark/benchmark.h>
-
 #include <cmath>
-#include <memory>
 #include <vector>
 
+#include "bench/engine/clock.h"
+#include "tests/support/handles.h"
 #include "tests/support/random.h"
 #include "voxlace/boxes.h"
 
+namespace vlxbench {
 namespace {
 
 using vlxtest::Random;
@@ -67,16 +67,11 @@ class Scene {
 // Times `call` on a default context.
 template <typename Call>
 void Run(benchmark::State &state, Call call) {
-  vlx_context *context = nullptr;
-  vlx_status status = vlx_context_create(nullptr, &context);
-  while (status == VLX_OK && state.KeepRunning()) status = call(context);
-  if (status == VLX_OK) {
-    state.counters["scratch_bytes"] =
-        static_cast<double>(vlx_context_memory(context).high_water_bytes);
-  } else {
-    state.SkipWithError(vlx_last_error());
-  }
-  vlx_context_destroy(context);
+  vlxtest::Context context;
+  Check(vlx_context_create(nullptr, context.out()));
+  Time(state, [&] { Check(call(context)); });
+  state.counters["scratch_bytes"] =
+      static_cast<double>(vlx_context_memory(context).high_water_bytes);
 }
 
 void RotatedIou1024x1024(benchmark::State &state) {
@@ -118,30 +113,36 @@ void PointsInBoxes(benchmark::State &state, Layout layout) {
   });
 }
 
-void InMilliseconds(benchmark::internal::Benchmark *benchmark) {
-  benchmark->Unit(benchmark::kMillisecond)->UseRealTime();
+void RegisterNms(const std::string &name, Layout layout, vlx_box_kind kind, vlx_nms_method method,
+                 float threshold) {
+  Register("nms/" + name,
+           [=](benchmark::State &state) { Nms(state, layout, kind, method, threshold); });
 }
 
-#define NMS_CASE(name, ...) BENCHMARK_CAPTURE(Nms, name, __VA_ARGS__)->Apply(InMilliseconds)
+void RegisterLarge(const std::string &name, Layout layout) {
+  RegisterNms("rotated_at_70/" + name, layout, VLX_BOX_FOOTPRINT, VLX_NMS_HARD, 0.7F);
+  RegisterNms("rotated_at_90/" + name, layout, VLX_BOX_FOOTPRINT, VLX_NMS_HARD, 0.9F);
+  RegisterNms("volume_at_99/" + name, layout, VLX_BOX_VOLUME, VLX_NMS_HARD, 0.99F);
+  RegisterNms("2d/" + name, layout, VLX_BOX_2D, VLX_NMS_HARD, 0.5F);
+  RegisterNms("match/" + name, layout, VLX_BOX_2D, VLX_NMS_MATCH, 0.9F);
+  RegisterNms("circle/" + name, layout, VLX_BOX_CENTER, VLX_NMS_HARD, 0.1F);
+  RegisterNms("soft_linear/" + name, layout, VLX_BOX_2D, VLX_NMS_SOFT_LINEAR, 0.3F);
+  RegisterNms("soft_gaussian/" + name, layout, VLX_BOX_2D, VLX_NMS_SOFT_GAUSSIAN, 0);
+  Register("points_in_boxes/" + name,
+           [=](benchmark::State &state) { PointsInBoxes(state, layout); });
+}
 
-#define LARGE_CASES(name, layout)                                                \
-  NMS_CASE(name##_rotated_at_70, layout, VLX_BOX_FOOTPRINT, VLX_NMS_HARD, 0.7F); \
-  NMS_CASE(name##_rotated_at_90, layout, VLX_BOX_FOOTPRINT, VLX_NMS_HARD, 0.9F); \
-  NMS_CASE(name##_volume_at_99, layout, VLX_BOX_VOLUME, VLX_NMS_HARD, 0.99F);    \
-  NMS_CASE(name##_2d, layout, VLX_BOX_2D, VLX_NMS_HARD, 0.5F);                   \
-  NMS_CASE(name##_match, layout, VLX_BOX_2D, VLX_NMS_MATCH, 0.9F);               \
-  NMS_CASE(name##_circle, layout, VLX_BOX_CENTER, VLX_NMS_HARD, 0.1F);           \
-  NMS_CASE(name##_soft_linear, layout, VLX_BOX_2D, VLX_NMS_SOFT_LINEAR, 0.3F);   \
-  NMS_CASE(name##_soft_gaussian, layout, VLX_BOX_2D, VLX_NMS_SOFT_GAUSSIAN, 0);  \
-  BENCHMARK_CAPTURE(PointsInBoxes, name, layout)->Apply(InMilliseconds)
-
-BENCHMARK(RotatedIou1024x1024)->Apply(InMilliseconds);
-NMS_CASE(4096_rotated_at_01, kProposals, VLX_BOX_FOOTPRINT, VLX_NMS_HARD, 0.01F);
-NMS_CASE(4096_rotated_at_70, kProposals, VLX_BOX_FOOTPRINT, VLX_NMS_HARD, 0.7F);
-NMS_CASE(4096_2d, kProposals, VLX_BOX_2D, VLX_NMS_HARD, 0.5F);
-NMS_CASE(4096_soft_linear, kProposals, VLX_BOX_2D, VLX_NMS_SOFT_LINEAR, 0.3F);
-LARGE_CASES(spread, kSpread);
-LARGE_CASES(heaped, kHeaped);
-LARGE_CASES(some_huge, kSomeHuge);
+[[maybe_unused]] const bool kRegistered = [] {
+  Register("rotated_iou/1024x1024", RotatedIou1024x1024);
+  RegisterNms("rotated_at_01/4096", kProposals, VLX_BOX_FOOTPRINT, VLX_NMS_HARD, 0.01F);
+  RegisterNms("rotated_at_70/4096", kProposals, VLX_BOX_FOOTPRINT, VLX_NMS_HARD, 0.7F);
+  RegisterNms("2d/4096", kProposals, VLX_BOX_2D, VLX_NMS_HARD, 0.5F);
+  RegisterNms("soft_linear/4096", kProposals, VLX_BOX_2D, VLX_NMS_SOFT_LINEAR, 0.3F);
+  RegisterLarge("spread", kSpread);
+  RegisterLarge("heaped", kHeaped);
+  RegisterLarge("some_huge", kSomeHuge);
+  return true;
+}();
 
 }  // namespace
+}  // namespace vlxbench

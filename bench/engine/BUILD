@@ -1,23 +1,43 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//bazel:defs.bzl", "CXX_FLAGS")
 
-# bazel run //bench/engine -- --benchmark_filter=kitti
+FLAGS = CXX_FLAGS + ["-O1"]  # The work is in the library.
+
+cc_library(
+    name = "clock",
+    srcs = ["clock.cc"],
+    hdrs = ["clock.h"],
+    copts = FLAGS,
+    linkstatic = True,
+    visibility = ["//bench:__subpackages__"],
+    deps = [
+        "//:voxlace",
+        "//tests/support:inputs",
+        "//third_party/benchmark",
+    ],
+)
+
+# bazel run //bench/engine -- --benchmark_filter=^op/.*/kitti/
 cc_binary(
     name = "engine",
     srcs = [
         "layers_bench.cc",
         "maps_bench.cc",
         "networks_bench.cc",
+        "operators_bench.cc",
+        "startup_bench.cc",
         "voxelize_bench.cc",
         "workloads.cc",
         "workloads.h",
     ],
-    copts = CXX_FLAGS + ["-O1"],  # The work is in the library.
-    data = ["//models"],
+    copts = FLAGS + ["-fopenmp"],
+    data = [
+        "//cli:voxlace",
+        "//models",
+    ],
     deps = [
-        "//:voxlace",
+        ":clock",
         "//bench/plain",
-        "//tests/support:inputs",
-        "//third_party/benchmark:benchmark_main",
+        "//third_party/openmp",
     ],
 )

@@ -29,13 +29,13 @@ void Stride(benchmark::State &state, const std::string &input) {
 }
 
 void TimeKernelMap(benchmark::State &state, const Coords &cells, const vlx_region &region,
-                   const vlx_insert_options &options = {}) {
-  Maps maps;
-  Time(state, [&] {
+                   const vlx_insert_options &options = {}, const std::string &setting = "") {
+  Maps maps(SharedContext(setting));
+  const double seconds = Time(state, [&] {
     maps.Insert(cells, &options);
     maps.KernelMap(region);
   });
-  state.counters["rows"] = cells.rows();
+  ReportPerRow(state, cells.rows(), seconds, vlx_manager_memory(maps.manager));
   state.counters["pairs"] = static_cast<double>(Describe(maps.KernelMap(region)).pairs);
 }
 
@@ -79,20 +79,33 @@ void PlainKernelMap(benchmark::State &state, const std::string &input) {
   state.counters["pairs"] = static_cast<double>(pairs);
 }
 
+void RegisterKernelMap(const std::string &work, const Inputs &inputs, const vlx_region &region,
+                       const std::string &setting = "") {
+  Register(work, inputs, [=](benchmark::State &state, const std::string &input) {
+    TimeKernelMap(state, UniqueCells(input), region, {}, setting);
+  });
+}
+
 [[maybe_unused]] const bool kRegistered = [] {
-  const std::vector<std::string> inputs = {"kitti",         "scannet",        "surface:1000",
-                                           "surface:10000", "surface:100000", "surface:1000000"};
+  const Inputs inputs = {"kitti", "scannet", "surface:10000", "surface:1000000"};
   Register("insert_and_map", inputs, InsertAndMap);
   Register("stride_2", inputs, Stride);
-  for (const int32_t size : {3, 5}) {
-    Register("insert_and_kernel_map_" + std::to_string(size), inputs,
-             [size](benchmark::State &state, const std::string &input) {
-               TimeKernelMap(state, UniqueCells(input), Cube(VLX_RULE_MINKOWSKI, size));
-             });
+  for (const int32_t size : {2, 3, 5, 7}) {
+    RegisterKernelMap("insert_and_kernel_map_" + std::to_string(size), inputs,
+                      Cube(VLX_RULE_MINKOWSKI, size));
   }
   Register("insert_and_spconv_k3_s2_p1", inputs, SpconvStride);
   Register("uthash_insert_and_kernel_map_3", {"kitti", "scannet", "surface:100000"},
            PlainKernelMap);
+
+  vlx_region region = Cube(VLX_RULE_MINKOWSKI, 3);
+  RegisterKernelMap("insert_and_kernel_map_3/avx2", {"kitti"}, region, "avx2");
+  RegisterKernelMap("insert_and_kernel_map_3/threads:1", {"kitti"}, region, "threads:1");
+  RegisterKernelMap("scale_map", Sizes(10000000), region);
+  RegisterKernelMap("shape_map", Shapes(), region);
+  RegisterKernelMap("shape_map", {"surface:100000", "2d:100000", "4d:100000", "6d:100000"}, region);
+  region.dilation = VLX_AXES(2);
+  RegisterKernelMap("insert_and_kernel_map_3_dilated", {"kitti"}, region);
   return true;
 }();
 

@@ -44,7 +44,7 @@ void Mean(benchmark::State &state, const std::string &input) {
 }
 
 void Quantize(benchmark::State &state, const std::string &input) {
-  TimeVoxelize(state, input, vlx_voxelizer_unbounded(3, 0.05F), false);
+  TimeVoxelize(state, input, vlx_voxelizer_unbounded(3, kVoxelSize), false);
 }
 
 void Dynamic(benchmark::State &state, const std::string &input) {
@@ -59,8 +59,7 @@ void Dynamic(benchmark::State &state, const std::string &input) {
 }
 
 [[maybe_unused]] const bool kRegistered = [] {
-  const std::vector<std::string> inputs = {"kitti", "nuscenes", "rings:10000", "rings:100000",
-                                           "rings:1000000"};
+  const Inputs inputs = {"kitti", "nuscenes", "rings:10000", "rings:100000", "rings:1000000"};
   Register("hard_voxelize", inputs, Hard);
   Register("mean_voxelize", inputs, Mean);
   Register("dynamic_voxelize", inputs, Dynamic);
