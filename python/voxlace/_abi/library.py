@@ -80,4 +80,5 @@ class Handle:
         create(*arguments, ctypes.byref(self._as_parameter_))
         self.address: int = self._as_parameter_.value or 0
         # At exit, other threads and exit handlers may still use the object.
-        weakref.finalize(self, _destroy, destroy, self.address, owner).atexit = False
+        finalizer: Any = weakref.finalize(self, _destroy, destroy, self.address, owner)
+        finalizer.atexit = False

@@ -1,0 +1,81 @@
+"""What a model gives for a frame. Every array is the caller's own."""
+
+import ctypes
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from voxlace import _abi
+from voxlace._arguments import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """A sparse tensor. A dense one has a row for every cell."""
+
+    coords: Ints  # [rows, 1 + dims], batch first; or (scan, point) if `per_point`.
+    features: Floats  # [rows, channels]
+    tensor_stride: tuple[int, ...]  # Input cells per cell of this tensor.
+    coord_step: tuple[int, ...]  # Between neighbouring cells: `tensor_stride`, or ones.
+    per_point: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """Ordered by scan, then by descending score."""
+
+    boxes: Floats  # [count, 7]: x, y, z, dx, dy, dz, yaw, relative to the scan's origin.
+    scores: Floats
+    labels: Ints  # Indices of the model's `classes`.
+    batch: Ints  # Indices of the scans.
+    velocities: Floats | None  # [count, 2], if the model predicts them.
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    outputs: dict[str, Output]  # By name, in the order of the description.
+    detections: Detections | None  # None unless the model detects.
+    voxels: int
+    dropped_points: int  # Outside the grid, or not finite.
+    skipped_points: int  # In voxels past the model's limit.
+
+
+def _copy(source: int | None, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+    array = np.empty(shape, dtype)
+    if source and math.prod(shape):
+        ctypes.memmove(array.ctypes.data, source, array.nbytes)
+    return array
+
+
+def _copy_output(output: _abi.Output) -> Output:
+    return Output(
+        _copy(output.coords, np.int32, output.rows, 1 + output.dims),
+        _copy(output.features, np.float32, output.rows, output.channels),
+        tuple(output.tensor_stride[: output.dims]),
+        tuple(output.coord_step[: output.dims]),
+        output.per_point,
+    )
+
+
+def _copy_detections(found: _abi.Detections) -> Detections:
+    return Detections(
+        _copy(found.boxes, np.float32, found.count, 7),
+        _copy(found.scores, np.float32, found.count),
+        _copy(found.labels, np.int32, found.count),
+        _copy(found.batch, np.int32, found.count),
+        _copy(found.velocities, np.float32, found.count, 2) if found.velocities else None,
+    )
+
+
+def copy_result(result: _abi.Result, detects: bool) -> Result:
+    outputs = result.outputs[: result.output_count] if result.output_count else []
+    return Result(
+        {output.name.decode(): _copy_output(output) for output in outputs},
+        _copy_detections(result.detections) if detects else None,
+        result.voxels,
+        result.dropped_points,
+        result.skipped_points,
+    )
