@@ -9,6 +9,7 @@ NEED_HOOKS = ["frame_test.cc"]
 SUPPORT = [
     "backend.cc",
     "convolution.h",
+    "every_layer.h",
     "main.cc",
     "operands.h",
 ]

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "tests/emulation/hooks.h"
+#include "tests/gpu/every_layer.h"
 #include "tests/net/networks.h"
 
 namespace vlxtest {
@@ -26,8 +27,10 @@ const char *const kNetworks[] = {
   "layers": [
     {"op": "conv", "name": "down", "channels": 4, "size": 2, "stride": 2, "as": "coarse"},
     {"op": "transposed_conv", "name": "up", "channels": 4, "size": 2, "stride": 2, "as": "fine"}],
-  "outputs": {"fine": "fine", "coarse": "coarse"}})"};
+  "outputs": {"fine": "fine", "coarse": "coarse"}})",
+    kEveryLayer};
 constexpr int kUnbounded = 1;
+constexpr int kWithRoutes = 2;
 constexpr int kFramesBeforeReplay = 3;
 
 Floats Cube(uint64_t seed, size_t points, float reach) {
@@ -132,6 +135,27 @@ TEST_P(GpuReplay, AnOverflowRunsAgainAndCapacitiesOnlyGrow) {
     Settle(gpu.runner, {View(scan)});
   }
   for (const Floats &scan : scans) EXPECT_TRUE(Replays(gpu.runner, {View(scan)}));
+}
+
+using GpuReplayOfRoutes = GpuReplay;
+INSTANTIATE_TEST_SUITE_P(, GpuReplayOfRoutes, testing::Values(kWithRoutes));
+
+TEST_P(GpuReplayOfRoutes, PoolingPruningAndPointsReplayAndMayOverflow) {
+  // The second outgrows only what the pruning keeps, and the third only the pairs of its routes.
+  Floats scans[] = {Cube(1, 300, 4), Cube(1, 300, 4), Cube(2, 300, 0.9F), Cube(3, 500, 9)};
+  for (size_t i = 3; i < scans[0].size(); i += 4) {
+    scans[0][i] = -1;
+    scans[1][i] = scans[2][i] = 1;
+  }
+  const Floats few = Cube(4, 9, 1);
+  const Network gpu = OnGpu();
+  Settle(gpu.runner, {View({}), View({})});
+  for (const Floats &scan : scans) {
+    EXPECT_FALSE(Replays(gpu.runner, {View(few), View(scan)}));
+    Settle(gpu.runner, {View(few), View(scan)});
+  }
+  for (const Floats &scan : scans) EXPECT_TRUE(Replays(gpu.runner, {View(few), View(scan)}));
+  EXPECT_TRUE(Replays(gpu.runner, {View(few), View({})}));
 }
 
 TEST_P(GpuReplay, AnEmptyFirstFrameIsOutgrown) {
