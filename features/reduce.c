@@ -100,8 +100,10 @@ vlx_status vlx_reduce_backward(const vlx_route *route, vlx_reduction reduction,
   vlx_argument to;
   VLX_TRY(take_end(route, &route->out, out_gradient, "output's gradient", VLX_ANY, &from));
   VLX_TRY(take_end(route, &route->in, in_gradient, "input's gradient", from.rows.channels, &to));
-  if (reduction == VLX_REDUCE_MAX)
+  if (reduction == VLX_REDUCE_MAX) {
     VLX_TRY(take_end(route, &route->in, in, "input", from.rows.channels, &input));
+    VLX_TRY(vlx_check_apart(&to, &input));
+  }
   VLX_TRY(vlx_check_apart(&to, &from));
   const vlx_call call = vlx_call_begin(route->manager);
   return vlx_call_end(&call,
