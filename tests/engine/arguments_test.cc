@@ -5,15 +5,8 @@
 #include "tests/support/frame.h"
 #include "tests/support/voxels.h"
 
-// The statement is refused, for one of the two reasons that a bad value can have.
-#define EXPECT_REFUSED(statement, ...) EXPECT_TRUE(Refused(STATUS_OF(statement), {__VA_ARGS__}))
-
 namespace vlxtest {
 namespace {
-
-testing::AssertionResult Refused(vlx_status status, std::initializer_list<std::string> texts) {
-  return Fails(status, status == VLX_ERROR_RANGE ? status : VLX_ERROR_ARGUMENT, texts);
-}
 
 TEST(BadArgument, OfAContext) {
   EXPECT_REFUSED(MakeContext(-1), "thread", "-1");

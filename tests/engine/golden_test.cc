@@ -7,27 +7,6 @@
 namespace vlxtest {
 namespace {
 
-Coords ReadCoords(const Golden &golden, const char *name) {
-  return {static_cast<int32_t>(golden.Shape(name)[1]) - 1, golden.ReadInts(name)};
-}
-
-vlx_region ReadRegion(const Golden &golden, vlx_rule rule) {
-  vlx_region region = {rule,
-                       VLX_FORWARD,
-                       golden.Axes("kernel_size"),
-                       golden.Axes("stride"),
-                       golden.Axes("dilation"),
-                       golden.Axes("padding")};
-  if (golden.HasParameter("region") && golden.Text("region") == "cross") {
-    region.shape = VLX_REGION_CROSS;
-  }
-  return region;
-}
-
-bool LayerIs(const Golden &golden, const char *kind) {
-  return golden.Text("layer").find(kind) != std::string::npos;
-}
-
 // Runs the golden's layer from the map `in`, whose rows are "in_coords".
 vlx_key CheckLayer(const Golden &golden, const Frame &frame, const vlx_key &in, Layer layer) {
   layer.in_channels = static_cast<int32_t>(golden.Shape("in_feats")[1]);
@@ -57,7 +36,7 @@ TEST(Minkowski, InsertAndMap) {
   SKIP_WITHOUT_SHARED();
   const Golden golden("ops/me_insert_and_map");
   const Frame frame;
-  const Inserted inserted = frame.InsertAndMap(ReadCoords(golden, "in_coords"), MakeKey(3));
+  const Inserted inserted = frame.InsertAndMap(golden.ReadCoords("in_coords"), MakeKey(3));
   EXPECT_SAME(frame.ReadCoords(inserted.key).values, golden.ReadInts("out_coords"));
   EXPECT_SAME(inserted.unique_map, golden.ReadInts("unique_map"));
   EXPECT_SAME(inserted.inverse_map, golden.ReadInts("inverse_map"));
@@ -68,7 +47,7 @@ using MinkowskiKernelMap = GoldenCase;
 TEST_P(MinkowskiKernelMap, Matches) {
   const Golden golden = Open("me_kernel_map_");
   const Frame frame;
-  const Coords coords = ReadCoords(golden, "in_coords");
+  const Coords coords = golden.ReadCoords("in_coords");
   const vlx_key in = frame.Insert(coords, MakeKey(coords.dims, golden.Axes("tensor_stride")));
   const vlx_key out = frame.Stride(in, golden.Axes("stride"));
   const Coords out_coords = frame.ReadCoords(out);
@@ -77,7 +56,7 @@ TEST_P(MinkowskiKernelMap, Matches) {
 
   Ints rank(order.size());
   for (int32_t i = 0; i < out_coords.rows(); i++) rank[order[i]] = i;
-  const Pairs pairs = ReadPairs(frame.KernelMap(in, out, ReadRegion(golden, VLX_RULE_MINKOWSKI)));
+  const Pairs pairs = ReadPairs(frame.KernelMap(in, out, golden.ReadRegion(VLX_RULE_MINKOWSKI)));
   Coords triples = {2, {}};
   for (int32_t tap = 0, i = 0; i < pairs.starts.back(); i++) {
     while (i == pairs.starts[tap + 1]) tap++;
@@ -97,15 +76,15 @@ using MinkowskiLayer = GoldenCase;
 TEST_P(MinkowskiLayer, Matches) {
   const Golden golden = Open("me_");
   const Frame frame;
-  const Coords coords = ReadCoords(golden, "in_coords");
+  const Coords coords = golden.ReadCoords("in_coords");
   const vlx_axes tensor_stride = golden.Axes("tensor_stride");
   const vlx_key in =
       golden.HasTensor("fine_coords")
-          ? frame.Stride(frame.Insert(ReadCoords(golden, "fine_coords")), tensor_stride)
+          ? frame.Stride(frame.Insert(golden.ReadCoords("fine_coords")), tensor_stride)
           : frame.Insert(coords, MakeKey(coords.dims, tensor_stride));
-  Layer layer = {coords.dims, ReadRegion(golden, VLX_RULE_MINKOWSKI)};
-  if (LayerIs(golden, "Transpose")) layer.region.direction = VLX_TRANSPOSED;
-  layer.region.expand = LayerIs(golden, "Generative");
+  Layer layer = {coords.dims, golden.ReadRegion(VLX_RULE_MINKOWSKI)};
+  if (golden.LayerIs("Transpose")) layer.region.direction = VLX_TRANSPOSED;
+  layer.region.expand = golden.LayerIs("Generative");
   layer.kernel = golden.ReadFloats("kernel");
   CheckLayer(golden, frame, in, layer);
 }
@@ -121,12 +100,12 @@ using SpconvLayer = GoldenCase;
 TEST_P(SpconvLayer, Matches) {
   const Golden golden = Open("spconv_");
   const Frame frame;
-  const bool inverse = LayerIs(golden, "Inverse");
-  vlx_key in = frame.Insert(ReadCoords(golden, inverse ? "fine_coords" : "in_coords"), MakeKey(3),
+  const bool inverse = golden.LayerIs("Inverse");
+  vlx_key in = frame.Insert(golden.ReadCoords(inverse ? "fine_coords" : "in_coords"), MakeKey(3),
                             golden.Axes("spatial_shape"));
-  const vlx_rule rule = LayerIs(golden, "SubM") ? VLX_RULE_SUBMANIFOLD : VLX_RULE_SPCONV;
-  Layer layer = {3, ReadRegion(golden, rule)};
-  if (LayerIs(golden, "Transpose")) layer.region.direction = VLX_TRANSPOSED;
+  const vlx_rule rule = golden.LayerIs("SubM") ? VLX_RULE_SUBMANIFOLD : VLX_RULE_SPCONV;
+  Layer layer = {3, golden.ReadRegion(rule)};
+  if (golden.LayerIs("Transpose")) layer.region.direction = VLX_TRANSPOSED;
   if (inverse) {
     in = frame.Output(in, layer.region);
     layer.region = Inverse(layer.region);

@@ -8,7 +8,8 @@ namespace vlxtest::reference {
 namespace {
 
 int32_t Taps(const Layer &layer) {
-  return static_cast<int32_t>(layer.kernel.size() / layer.in_channels / layer.out_channels);
+  return static_cast<int32_t>(layer.kernel.size() * layer.groups / layer.in_channels /
+                              layer.out_channels);
 }
 
 int32_t StoredTap(const Layer &layer, int32_t tap) {
@@ -30,25 +31,33 @@ bool IsPointwise(const Layer &layer) {
                               PerAxis(layer.region.stride, layer.dims, 1) == Ints(layer.dims, 1));
 }
 
-size_t StoredIndex(const Layer &layer, size_t tap, size_t in, size_t out) {
-  const size_t taps = Taps(layer);
-  if (layer.layout == VLX_LAYOUT_SPCONV2 && !(taps == 1 && IsPointwise(layer))) {
-    return (out * taps + tap) * layer.in_channels + in;
-  }
-  if (layer.layout == VLX_LAYOUT_TORCH) return (out * layer.in_channels + in) * taps + tap;
-  if (layer.layout == VLX_LAYOUT_TORCH_TRANSPOSED) {
-    return (in * layer.out_channels + out) * taps + tap;
-  }
-  return (tap * layer.in_channels + in) * layer.out_channels + out;
+bool InOneGroup(const Layer &layer, int32_t in, int32_t out) {
+  return in / (layer.in_channels / layer.groups) == out / (layer.out_channels / layer.groups);
 }
 
-// [in_channels, out_channels]
-Floats TapWeights(const Layer &layer, int32_t tap) {
+size_t StoredIndex(const Layer &layer, size_t tap, size_t in, size_t out) {
+  const size_t taps = Taps(layer);
+  const size_t group_in = layer.in_channels / layer.groups;
+  const size_t group_out = layer.out_channels / layer.groups;
+  if (layer.layout == VLX_LAYOUT_TORCH_TRANSPOSED) {
+    return (in * group_out + out % group_out) * taps + tap;
+  }
+  if (layer.layout == VLX_LAYOUT_SPCONV2 && !(taps == 1 && IsPointwise(layer))) {
+    return (out * taps + tap) * group_in + in % group_in;
+  }
+  if (layer.layout == VLX_LAYOUT_TORCH) return (out * group_in + in % group_in) * taps + tap;
+  return (tap * group_in + in % group_in) * layer.out_channels + out;
+}
+
+// [in_channels, out_channels], zero between groups.
+template <typename T>
+std::vector<T> TapWeights(const Layer &layer, const std::vector<T> &kernel, int32_t tap) {
   const int32_t stored = StoredTap(layer, tap);
-  Floats weights;
+  std::vector<T> weights;
   for (int32_t in = 0; in < layer.in_channels; in++) {
     for (int32_t out = 0; out < layer.out_channels; out++) {
-      weights.push_back(layer.kernel[StoredIndex(layer, stored, in, out)]);
+      weights.push_back(InOneGroup(layer, in, out) ? kernel[StoredIndex(layer, stored, in, out)]
+                                                   : 0);
     }
   }
   return weights;
@@ -153,7 +162,7 @@ std::vector<double> DenseConv(const Layer &layer, const Relation &relation, cons
   std::vector<double> out(out_coords.rows() * channels);
   std::vector<int64_t> point(in_coords.width());
   for (int32_t tap = 0; tap < relation.taps(); tap++) {
-    const Floats weights = TapWeights(layer, tap);
+    const Floats weights = TapWeights(layer, layer.kernel, tap);
     for (int32_t row = 0; row < out_coords.rows(); row++) {
       if (!InputPoint(relation, tap, out_coords.row(row), point)) continue;
       const double *cell = grid.At(point);
@@ -170,6 +179,23 @@ std::vector<double> DenseConv(const Layer &layer, const Relation &relation, cons
   return out;
 }
 
+Matrix PairConv(const Layer &layer, const Doubles &kernel, const Pairs &pairs, int32_t out_rows,
+                const Matrix &in) {
+  Matrix out = Matrix::Zeros(out_rows, layer.out_channels);
+  for (int32_t tap = 0; tap < Taps(layer); tap++) {
+    if (pairs.starts[tap] == pairs.starts[tap + 1]) continue;
+    const Matrix weights = {TapWeights(layer, kernel, tap), out.channels};
+    for (int32_t pair = pairs.starts[tap]; pair < pairs.starts[tap + 1]; pair++) {
+      const double *x = in[pairs.in_rows[pair]];
+      double *y = out[pairs.out_rows[pair]];
+      for (int32_t i = 0; i < in.channels; i++) {
+        for (int32_t o = 0; o < out.channels; o++) y[o] += x[i] * weights[i][o];
+      }
+    }
+  }
+  return out;
+}
+
 Floats ChainConv(const Layer &layer, const Relation &relation, const Coords &in_coords,
                  const Coords &out_coords, const Floats &in, const Floats &residual) {
   const size_t in_channels = layer.in_channels;
@@ -177,7 +203,7 @@ Floats ChainConv(const Layer &layer, const Relation &relation, const Coords &in_
   const Pairs pairs = KernelMap(in_coords, out_coords, relation);
   Floats out(out_coords.rows() * channels);
   for (const int32_t tap : AscendingOrder({relation.dims() - 1, relation.offsets})) {
-    const Floats weights = TapWeights(layer, tap);
+    const Floats weights = TapWeights(layer, layer.kernel, tap);
     for (int32_t pair = pairs.starts[tap]; pair < pairs.starts[tap + 1]; pair++) {
       const float *x = &in[pairs.in_rows[pair] * in_channels];
       float *sum = &out[pairs.out_rows[pair] * channels];

@@ -41,10 +41,12 @@ vlx_test_library(
     name = "operators",
     srcs = [
         "frame.cc",
+        "gapped_matrix.cc",
         "voxels.cc",
     ],
     hdrs = [
         "frame.h",
+        "gapped_matrix.h",
         "voxels.h",
     ],
     deps = [

@@ -56,6 +56,12 @@ double RelativeError(const Floats &actual, const Floats &expected) {
   return RelativeError(actual, std::vector<double>(expected.begin(), expected.end()));
 }
 
+double Length(const Floats &values) {
+  double squares = 0;
+  for (const double value : values) squares += value * value;
+  return std::sqrt(squares);
+}
+
 uint64_t Hash(const Floats &values) {
   uint64_t hash = 0xcbf29ce484222325;
   for (const float value : values) {

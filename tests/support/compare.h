@@ -22,6 +22,9 @@ testing::AssertionResult Same(const Floats &actual, const Floats &expected);
 double RelativeError(const Floats &actual, const std::vector<double> &expected);
 double RelativeError(const Floats &actual, const Floats &expected);
 
+// The Euclidean one.
+double Length(const Floats &values);
+
 // FNV-1a over the values' bits.
 uint64_t Hash(const Floats &values);
 

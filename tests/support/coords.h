@@ -11,6 +11,7 @@ namespace vlxtest {
 
 using Ints = std::vector<int32_t>;
 using Floats = std::vector<float>;
+using Doubles = std::vector<double>;
 
 // Rows of (batch, x1 ... xD).
 struct Coords {

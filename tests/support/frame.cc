@@ -1,7 +1,8 @@
 #include "tests/support/frame.h"
 
-#include <algorithm>
 #include <cmath>
+
+#include "tests/support/gapped_matrix.h"
 
 namespace vlxtest {
 namespace {
@@ -14,44 +15,6 @@ vlx_context_options Options(int32_t threads, vlx_isa isa) {
 }
 
 const float *OrNull(const Floats &values) { return values.empty() ? nullptr : values.data(); }
-
-// A matrix on the device, with `filler` in the gaps between its rows.
-class GappedMatrix {
- public:
-  GappedMatrix(const Floats &values, int32_t channels, int32_t gap, float filler)
-      : channels_(channels), gap_(gap), filler_(filler), array_(Spread(values)) {
-    view_ = {array_.data(), static_cast<int32_t>(values.size() / channels), channels,
-             gap ? channels + gap : 0};
-  }
-
-  const vlx_matrix *view() const { return &view_; }
-
-  Floats Read() const {
-    const Floats spread = array_.Read();
-    Floats values(static_cast<size_t>(view_.rows) * channels_);
-    for (int32_t row = 0; row < view_.rows; row++) {
-      std::copy_n(&spread[row * (channels_ + gap_)], channels_, &values[row * channels_]);
-    }
-    EXPECT_SAME(spread, Spread(values)) << "a gap between rows was written";
-    return values;
-  }
-
- private:
-  Floats Spread(const Floats &values) const {
-    const size_t rows = values.size() / channels_;
-    Floats spread(rows ? rows * (channels_ + gap_) - gap_ : 0, filler_);
-    for (size_t row = 0; row < rows; row++) {
-      std::copy_n(&values[row * channels_], channels_, &spread[row * (channels_ + gap_)]);
-    }
-    return spread;
-  }
-
-  size_t channels_;
-  size_t gap_;
-  float filler_;
-  DeviceArray<float> array_;
-  vlx_matrix view_;
-};
 
 }  // namespace
 
@@ -162,7 +125,8 @@ Conv MakeConv(const vlx_context *context, const Layer &layer) {
                                     OrNull(layer.bias),
                                     {OrNull(layer.mean), OrNull(layer.variance),
                                      OrNull(layer.norm_weight), OrNull(layer.norm_bias), layer.eps},
-                                    layer.activation};
+                                    layer.activation,
+                                    layer.groups};
   Conv conv;
   Check(vlx_conv_create(context, &options, conv.out()));
   return conv;

@@ -10,6 +10,12 @@ Golden::Golden(const std::string &name) : context_(MakeContext()) {
   parameters_.reset(json_loads(vlx_tensor_file_metadata(file_, "parameters"), 0, nullptr),
                     json_decref);
   if (!parameters_) throw std::runtime_error(path + " has no parameters");
+  Opened().insert(name);
+}
+
+std::set<std::string> &Golden::Opened() {
+  static std::set<std::string> names;
+  return names;
 }
 
 bool Golden::HasTensor(const char *name) const { return vlx_tensor_file_find(file_, name); }
@@ -34,6 +40,10 @@ Floats Golden::ReadFloats(const char *name) const {
   Floats values(vlx_tensor_elements(&Tensor(name)));
   Check(vlx_tensor_file_read(file_, name, VLX_F32, values.data()));
   return values;
+}
+
+Coords Golden::ReadCoords(const char *name) const {
+  return {static_cast<int32_t>(Shape(name)[1]) - 1, ReadInts(name)};
 }
 
 bool Golden::HasParameter(const char *name) const {
@@ -64,6 +74,17 @@ vlx_axes Golden::Axes(const char *name) const {
   if (!HasParameter(name)) return axes;
   for (const float value : Numbers(name)) axes.values[axes.count++] = static_cast<int32_t>(value);
   return axes;
+}
+
+vlx_region Golden::ReadRegion(vlx_rule rule) const {
+  vlx_region region = {rule,           VLX_FORWARD,      Axes("kernel_size"),
+                       Axes("stride"), Axes("dilation"), Axes("padding")};
+  if (HasParameter("region") && Text("region") == "cross") region.shape = VLX_REGION_CROSS;
+  return region;
+}
+
+bool Golden::LayerIs(const char *kind) const {
+  return Text("layer").find(kind) != std::string::npos;
 }
 
 }  // namespace vlxtest

@@ -40,6 +40,7 @@ using Cloud = Handle<vlx_cloud, vlx_cloud_destroy>;
 using Builder = Handle<vlx_builder, vlx_builder_destroy>;
 using Model = Handle<vlx_model, vlx_model_destroy>;
 using Runner = Handle<vlx_runner, vlx_runner_destroy>;
+using Trainer = Handle<vlx_trainer, vlx_trainer_destroy>;
 
 }  // namespace vlxtest
 

@@ -47,6 +47,10 @@ testing::AssertionResult Fails(vlx_status status, vlx_status expected,
   return testing::AssertionSuccess();
 }
 
+testing::AssertionResult Refused(vlx_status status, std::initializer_list<std::string> texts) {
+  return Fails(status, status == VLX_ERROR_RANGE ? status : VLX_ERROR_ARGUMENT, texts);
+}
+
 Failure::Failure(vlx_status failed) : std::runtime_error(Explain(failed)), status(failed) {}
 
 void Check(vlx_status status) {

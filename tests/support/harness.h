@@ -26,6 +26,10 @@
 // The status that a statement throws through Check(), or VLX_OK.
 #define STATUS_OF(...) ::vlxtest::StatusOf([&] { __VA_ARGS__; })
 
+// The statement is refused, for one of the two reasons that a bad value can have.
+#define EXPECT_REFUSED(statement, ...) \
+  EXPECT_TRUE(::vlxtest::Refused(STATUS_OF(statement), {__VA_ARGS__}))
+
 #define SKIP_WITHOUT_SHARED() \
   if (!::vlxtest::HaveShared()) GTEST_SKIP() << "needs the data in ../shared or VLX_SHARED_DIR"
 
@@ -35,6 +39,7 @@ testing::AssertionResult IsOk(vlx_status status);
 // Letter case is ignored. A text may list alternatives: "NULL|missing".
 testing::AssertionResult Fails(vlx_status status, vlx_status expected,
                                std::initializer_list<std::string> texts);
+testing::AssertionResult Refused(vlx_status status, std::initializer_list<std::string> texts);
 
 struct Failure : std::runtime_error {
   explicit Failure(vlx_status failed);

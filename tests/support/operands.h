@@ -6,6 +6,7 @@
 
 #include "tests/support/coords.h"
 #include "voxlace/conv.h"
+#include "voxlace/optimize.h"
 #include "voxlace/voxelize.h"
 
 namespace vlxtest {
@@ -44,6 +45,18 @@ struct Layer {
   Floats norm_bias;
   double eps = 0;
   vlx_activation activation = VLX_IDENTITY;
+  int32_t groups = 1;
+};
+
+// As vlx_loss; an empty array stands for none.
+struct Loss {
+  vlx_loss_kind kind = VLX_LOSS_CROSS_ENTROPY;
+  Ints labels;
+  Floats targets;
+  Floats weights;
+  float gamma = 0;
+  float beta = 0;
+  float scale = 0;
 };
 
 // As vlx_points.
