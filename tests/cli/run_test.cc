@@ -38,6 +38,30 @@ TEST_F(RunTest, NamesTheTensorsOfSeveralOutputs) {
   EXPECT_SAME(Read("two", "out.features"), Floats{1, 5, 7, 2});
 }
 
+TEST_F(RunTest, GivesARowForEachPointInItsOrder) {
+  WriteBin("four.bin",
+           {13.5, 1.5, 0.5, 1, 5, 2.5, 6.5, 0.5, 3, 1, 99, 0, 0, 8, 8, 3.5, 7.5, 1.5, 4, 1});
+  WriteBin("none.bin", {});
+  ASSERT_EQ(Run(tiny_ + "four.bin none.bin --per-point -o out --png p.png"), 0) << err_;
+  EXPECT_SAME(Read("out/four.safetensors", "features"), Floats{1, 5, 7, 2, 0, 0, 7, 2});
+  EXPECT_SAME(Read("out/four.safetensors", "coords"), Floats{0, 0, 0, 1, 0, 2, 0, 3});
+  EXPECT_SAME(Read("out/none.safetensors", "features"), Floats{});
+
+  ASSERT_EQ(Run(tiny_ + "four.bin --png voxels.png"), 0) << err_;
+  for (const uint32_t colour : {kFirstColour, kSecondColour}) {
+    const Blot blot = FindColour("p.four.png", colour);
+    EXPECT_GT(blot.pixels, 0);
+    EXPECT_EQ(blot.x, FindColour("voxels.png", colour).x);
+  }
+}
+
+TEST_F(RunTest, RefusesRowsForEachPointFromADetector) {
+  WriteBin("cloud.bin", Floats(8, 1));
+  EXPECT_TRUE(Refuses("run models/second_lite.json cloud.bin --random-weights --per-point -o out",
+                      1, "each point"));
+  EXPECT_FALSE(Exists("out"));
+}
+
 TEST_F(RunTest, ReportsRepeatsAsJson) {
   ASSERT_EQ(Run(tiny_ + "scan.bin --json --repeat 010 --threads 3 --isa portable"), 0) << err_;
   const Json report = Reports().at(0);
