@@ -30,7 +30,7 @@ from .operators import (
 from .points import Points, Site, cells, corners, place, quantize
 from .recording import recordable
 from .region import Region
-from .tensors import Array, as_tensor, check_matrix, is_plain_pair, row_count, to_int32
+from .tensors import Array, as_tensor, check_matrix, counted, is_plain_pair, row_count, to_int32
 
 __all__ = [
     "Arithmetic",
@@ -61,6 +61,7 @@ __all__ = [
     "concatenate",
     "convolve",
     "corners",
+    "counted",
     "fill",
     "gather",
     "global_pool",

@@ -39,8 +39,9 @@ class _Job(NamedTuple):
 
 def _forward(job: _Job, rows: torch.Tensor, weight: Optional, bias: Optional) -> torch.Tensor:
     manager, out = job.manager, memory.empty(rows.shape, rows.device)
-    norm = job.norm(weight, bias)
-    manager.call(lib.vlx_normalize, manager.handle, job.key, norm, matrix(rows), matrix(out))
+    # A batch norm sums nothing here, and without a key it reads the rows in their order in memory.
+    key, norm = None if job.kind == NormKind.BATCH else job.key, job.norm(weight, bias)
+    manager.call(lib.vlx_normalize, manager.handle, key, norm, matrix(rows), matrix(out))
     return out
 
 

@@ -29,6 +29,12 @@ def row_count(tensor: torch.Tensor) -> int:
 
 
 @recordable
+def counted(rows: int) -> int:
+    """Marks a count that goes to the user, so that the exporter sees what depends on it."""
+    return rows
+
+
+@recordable
 def check_matrix(tensor: object, name: str, rows: int | None = None) -> None:
     if not isinstance(tensor, torch.Tensor):
         raise TypeError(f"the {name} must be a torch.Tensor, not {type(tensor).__name__}")

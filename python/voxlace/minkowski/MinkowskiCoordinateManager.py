@@ -171,8 +171,8 @@ class CoordinateManager:
     def size(self, coordinate_map_key: CoordinateMapKey) -> int:
         name = coordinate_map_key.name
         if name in self._fields and not (self._core and self._core.find(name)):
-            return self._fields[name].rows
-        return self._map(coordinate_map_key).rows
+            return core.counted(self._fields[name].rows)
+        return core.counted(self._map(coordinate_map_key).rows)
 
     def get_coordinates(
         self, coords_key_or_tensor_strides: CoordinateMapKey | StrideType

@@ -14,3 +14,6 @@ class MinkowskiNetwork(torch.nn.Module, ABC):
 
     @abstractmethod
     def forward(self, x: SparseTensor) -> object: ...
+
+    def init(self, x: SparseTensor) -> None:
+        raise NotImplementedError("MinkowskiNetwork.init is MinkowskiEngine 0.4's: drop the call")

@@ -83,7 +83,8 @@ def sparse_quantize(
         results.append(features[unique.cpu().numpy()])
     if labels is not None:
         given = core.as_tensor(labels).to(device)
-        merged = given[unique].to(torch.promote_types(given.dtype, torch.int32))
+        narrowest = torch.int32 if isinstance(coordinates, np.ndarray) else torch.int64
+        merged = given[unique].to(torch.promote_types(given.dtype, narrowest))
         merged[inverse[merged[inverse] != given]] = ignore_label
         results.append(as_result(merged))
     if return_index:
