@@ -34,6 +34,12 @@ _ISAS = {
     "portable": ([], []),
 }
 
+# Instruction set: the flags that add bfloat16 dot products to it.
+_HALVES = {
+    "avx512": ["-mavx512bf16"],
+    "neon": ["-march=armv8.2-a+bf16"],
+}
+
 def vlx_c_library(name, copts = [], **kwargs):
     """A C library that is linked whole into libvoxlace.so."""
     cc_library(
@@ -44,25 +50,32 @@ def vlx_c_library(name, copts = [], **kwargs):
         **kwargs
     )
 
-def vlx_isa_library(name, **kwargs):
+def vlx_isa_library(name, with_halves = False, **kwargs):
     """Compiles the same sources once per instruction set; see core/vector.h.
 
     Args:
       name: the library that holds every variant of the target processor.
+      with_halves: whether to add a variant for bfloat16; see conv/cpu/numbers.h.
       **kwargs: as for cc_library.
     """
+    variants = {isa: [] for isa in _ISAS}
     for isa, (processors, flags) in _ISAS.items():
-        vlx_c_library(
-            name = "%s_%s" % (name, isa),
-            copts = flags + ["-DVLX_TARGET_" + isa.upper()],
-            target_compatible_with = processors,
-            **kwargs
-        )
+        extras = {"": []}
+        if with_halves and isa in _HALVES:
+            extras["_halves"] = _HALVES[isa] + ["-DVLX_HALVES"]
+        for suffix, extra in extras.items():
+            variants[isa].append("%s_%s%s" % (name, isa, suffix))
+            vlx_c_library(
+                name = variants[isa][-1],
+                copts = flags + extra + ["-DVLX_TARGET_" + isa.upper()],
+                target_compatible_with = processors,
+                **kwargs
+            )
     cc_library(
         name = name,
-        deps = [name + "_portable"] + select({
-            "@platforms//cpu:aarch64": [name + "_neon"],
-            "@platforms//cpu:x86_64": [name + "_avx2", name + "_avx512"],
+        deps = variants["portable"] + select({
+            "@platforms//cpu:aarch64": variants["neon"],
+            "@platforms//cpu:x86_64": variants["avx2"] + variants["avx512"],
             "//conditions:default": [],
         }),
     )

@@ -16,11 +16,15 @@ vlx_c_library(
     name = "cpu",
     srcs = glob(
         ["cpu/*.c"],
-        exclude = ["cpu/microkernel.c"],
+        exclude = [
+            "cpu/gradient_loops.c",
+            "cpu/microkernel.c",
+        ],
     ),
     hdrs = glob(["cpu/*.h"]),
     visibility = ["//:above_conv"],
     deps = [
+        ":gradient_loops",
         ":microkernel",
         "//core",
         "//features:cpu",
@@ -28,14 +32,15 @@ vlx_c_library(
     ],
 )
 
-vlx_isa_library(
-    name = "microkernel",
-    srcs = [
-        "cpu/microkernel.c",
-        "cpu/microkernel.h",
-    ],
+[vlx_isa_library(
+    name = name,
+    srcs = ["cpu/%s.c" % name] + glob(["cpu/*.h"]),
+    with_halves = name == "microkernel",
     deps = [
         "//core",
         "//features:lanes",
     ],
-)
+) for name in [
+    "gradient_loops",
+    "microkernel",
+]]

@@ -11,6 +11,10 @@ vlx_isa vlx_context_isa(const vlx_context *context) {
   return context ? context->isa : VLX_ISA_AUTO;
 }
 
+vlx_precision vlx_context_precision(const vlx_context *context) {
+  return context ? context->precision : VLX_PRECISION_F32;
+}
+
 vlx_arena_usage vlx_context_memory(const vlx_context *context) {
   return context ? vlx_arena_measure(&context->arena) : (vlx_arena_usage){0};
 }

@@ -7,6 +7,7 @@
 struct vlx_context {
   int32_t threads;
   vlx_isa isa;  // Never VLX_ISA_AUTO.
+  vlx_precision precision;
   vlx_allocator allocator;
   vlx_executor executor;
   vlx_context_options options;  // As the caller gave them.
@@ -16,6 +17,10 @@ struct vlx_context {
   vlx_queue queue;
   vlx_arena arena;
 };
+
+static inline bool vlx_cpu_halves(const vlx_context *context) {
+  return context->host == context && context->precision == VLX_PRECISION_BF16;
+}
 
 // Runs `body` as a frame of its own, in `workspace` if that has memory, else in the context's
 // arena.

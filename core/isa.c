@@ -1,5 +1,9 @@
 #include "core/isa.h"
 
+#if defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
+
 const char *vlx_isa_name(vlx_isa isa) {
   static const char *const names[] = {"auto", "portable", "avx2", "avx512", "neon"};
   return (unsigned)isa <= VLX_ISA_NEON ? names[isa] : NULL;
@@ -25,4 +29,15 @@ vlx_isa vlx_isa_best(void) {
   if (vlx_isa_supported(VLX_ISA_AVX512)) return VLX_ISA_AVX512;
   if (vlx_isa_supported(VLX_ISA_AVX2)) return VLX_ISA_AVX2;
   return vlx_isa_supported(VLX_ISA_NEON) ? VLX_ISA_NEON : VLX_ISA_PORTABLE;
+}
+
+bool vlx_isa_has_halves(vlx_isa isa) {
+#if defined(__x86_64__)
+  return isa == VLX_ISA_AVX512 && __builtin_cpu_supports("avx512bf16");
+#elif defined(__aarch64__)
+  return isa == VLX_ISA_NEON && (getauxval(AT_HWCAP2) & HWCAP2_BF16);
+#else
+  (void)isa;
+  return false;
+#endif
 }

@@ -33,5 +33,7 @@
 #endif
 
 vlx_isa vlx_isa_best(void);
+// Whether this processor adds bfloat16 dot products to an instruction set that it supports.
+bool vlx_isa_has_halves(vlx_isa isa);
 
 #endif

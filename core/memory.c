@@ -1,5 +1,6 @@
 #include "core/memory.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -22,6 +23,11 @@ static void *system_allocate(void *user, size_t bytes) {
 
 static void system_release(void *user, void *memory) {
   (void)user;
+  // malloc() would keep the pages of a first frame's blocks beside the slab that replaces them.
+  if ((uintptr_t)memory % HUGE_PAGE_BYTES == 0) {
+    const size_t bytes = malloc_usable_size(memory) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    madvise(memory, bytes, MADV_DONTNEED);
+  }
   free(memory);
 }
 

@@ -19,7 +19,8 @@ vlx_status vlx_matrix_view(const vlx_matrix *matrix, const char *name, int32_t r
   VLX_REQUIRE(matrix->pitch == 0 || (matrix->pitch >= channels && matrix->pitch <= INT32_MAX),
               "the %s has a pitch of %lld for %d channels", name, (long long)matrix->pitch,
               channels);
-  *view = (vlx_rows){matrix->data, channels, matrix->pitch ? matrix->pitch : channels, NULL};
+  *view =
+      (vlx_rows){matrix->data, channels, matrix->pitch ? matrix->pitch : channels, .order = NULL};
   return VLX_OK;
 }
 

@@ -8,12 +8,12 @@
 static inline vlx_count vlx_exactly(int32_t rows) { return (vlx_count){.capacity = rows}; }
 
 static inline vlx_rows vlx_packed_rows(const float *data, int32_t channels) {
-  return (vlx_rows){(float *)data, channels, channels, NULL};
+  return (vlx_rows){(float *)data, channels, channels, .order = NULL};
 }
 
 // One row, as every row of an input.
 static inline vlx_rows vlx_repeated_row(const float *data, int32_t channels) {
-  return (vlx_rows){(float *)data, channels, 0, NULL};
+  return (vlx_rows){(float *)data, channels, 0, .order = NULL};
 }
 
 static inline vlx_rows vlx_in_order(vlx_rows rows, const int32_t *order) {
@@ -22,7 +22,9 @@ static inline vlx_rows vlx_in_order(vlx_rows rows, const int32_t *order) {
 }
 
 static inline vlx_rows vlx_columns_of(vlx_rows rows, int32_t first, int32_t count) {
-  return (vlx_rows){rows.data ? rows.data + first : NULL, count, rows.pitch, rows.order};
+  if (rows.data) rows.data += first >> rows.halved;
+  rows.channels = count;
+  return rows;
 }
 
 // The arena's status tells of a failure.

@@ -6,14 +6,15 @@
 #include "core/error.h"
 
 static vlx_status place(vlx_frame *frame, const vlx_node *node, vlx_count rows) {
-  const int64_t pitch = frame->graph->nodes[node->owner]->channels;
+  const vlx_node *owner = frame->graph->nodes[node->owner];
+  const int64_t pitch = owner->channels >> owner->halved;
   float **buffer = &frame->slots[node->owner].buffer;
   if (!*buffer) *buffer = VLX_KEEP(frame->queue->arena, float, rows.capacity *pitch);
   VLX_TRY(frame->queue->arena->status);
   vlx_slot *slot = &frame->slots[node->index];
   slot->rows = rows;
-  slot->features =
-      (vlx_rows){*buffer + (rows.capacity ? node->column : 0), node->channels, pitch, NULL};
+  slot->features = (vlx_rows){*buffer + (rows.capacity ? node->column >> owner->halved : 0),
+                              node->channels, pitch, .halved = owner->halved};
   return VLX_OK;
 }
 

@@ -52,6 +52,7 @@ struct vlx_node {
   int32_t *inputs;
   const void *params;  // The op's own; plain bytes.
   size_t param_bytes;
+  bool can_halve;   // Whether the op reads and writes rows that are `halved`.
   bool can_finish;  // Whether the op applies `finish`.
   vlx_finish finish;
   const struct vlx_map *map;  // In a builder: a sparse tensor's map in a frame without rows.
@@ -64,6 +65,7 @@ struct vlx_node {
   bool absorbed;     // Fused into an earlier node, so it does not run.
   int32_t owner;     // The node whose buffer holds this one's features ...
   int32_t column;    // ... from this column on.
+  bool halved;       // Of an owner: its buffer holds bfloat16.
   int32_t last_use;  // Of an owner: the last node to read or write its buffer.
 
   // Set by loading; the model's to release.

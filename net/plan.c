@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/context.h"
 #include "core/error.h"
 
 typedef struct usage {
@@ -116,6 +117,32 @@ static void add_in_place(vlx_graph *graph) {
   }
 }
 
+// Such a concatenation touches no feature.
+static bool is_in_place(const vlx_graph *graph, const vlx_node *node) {
+  bool in_place = node->op->joins_columns && node->kind == VLX_SPARSE;
+  for (int32_t k = 0, column = node->column; in_place && k < node->input_count; k++) {
+    const vlx_node *part = graph->nodes[node->inputs[k]];
+    in_place = part->owner == node->owner && part->column == column;
+    column += part->channels;
+  }
+  return in_place;
+}
+
+// Keeps in bfloat16 the buffers that only convolutions touch.
+static void choose_halves(vlx_graph *graph) {
+  for (int32_t i = 0; i < graph->node_count; i++) graph->nodes[i]->halved = true;
+  for (int32_t i = 0; i < graph->node_count; i++) {
+    const vlx_node *node = graph->nodes[i];
+    if (node->absorbed) continue;
+    const bool can = node->can_halve || is_in_place(graph, node);
+    owner_of(graph, i)->halved &= can && node->channels % 2 == 0;
+    for (int32_t k = 0; k < node->input_count; k++) owner_of(graph, node->inputs[k])->halved &= can;
+    if (node->finish.residual != VLX_NO_NODE) owner_of(graph, node->finish.residual)->halved &= can;
+  }
+  for (int32_t i = 0; i < graph->output_count; i++)
+    owner_of(graph, graph->outputs[i].node)->halved = false;
+}
+
 static vlx_status add_head_input(vlx_graph *graph, const vlx_node *node) {
   for (int32_t i = 0; i < graph->output_count; i++) {
     if (strcmp(graph->outputs[i].name, node->name) != 0) continue;
@@ -165,5 +192,6 @@ vlx_status vlx_graph_plan(vlx_graph *graph) {
   place_in_concatenations(graph);
   find_last_uses(graph);
   add_in_place(graph);
+  if (vlx_cpu_halves(graph->context)) choose_halves(graph);
   return VLX_OK;
 }

@@ -20,7 +20,7 @@ static vlx_status download_features(vlx_frame *frame, vlx_count rows, vlx_rows f
   const size_t count = (size_t)rows.capacity * from.channels;
   if (from.order || order || from.pitch != from.channels) {
     const vlx_rows to = {VLX_KEEP(frame->queue->arena, float, count), from.channels, from.channels,
-                         order};
+                         .order = order};
     VLX_TRY(frame->queue->arena->status);
     VLX_TRY(vlx_copy_rows(frame->queue, rows, from, to));
     from = to;

@@ -17,9 +17,12 @@ static vlx_status check_device(const vlx_context_options *options) {
               "a device allocator needs both `allocate` and `release`");
   if (options->device == VLX_DEVICE_CUDA) {
     VLX_REQUIRE(!options->backend, "give a `device` or a `backend`, not both");
-  } else if (options->precision != VLX_PRECISION_F32 || options->algorithm == VLX_CONV_GEMM) {
+  } else if (options->algorithm == VLX_CONV_GEMM || options->precision == VLX_PRECISION_TF32 ||
+             options->precision == VLX_PRECISION_F16) {
     return VLX_FAIL(VLX_ERROR_UNSUPPORTED,
-                    "reduced precisions and the GEMM algorithm need the CUDA device");
+                    "TF32, float16 and the GEMM algorithm need the CUDA device");
+  } else if (options->backend && options->precision != VLX_PRECISION_F32) {
+    return VLX_FAIL(VLX_ERROR_UNSUPPORTED, "bfloat16 needs the CPU or the CUDA device");
   }
   return VLX_OK;
 }
@@ -48,6 +51,11 @@ static vlx_status create(const vlx_context_options *options, vlx_context *host,
   self->threads =
       options->threads ? options->threads : VLX_MIN(vlx_openmp_threads(), VLX_MAX_THREADS);
   self->isa = options->isa == VLX_ISA_AUTO ? vlx_isa_best() : options->isa;
+  self->precision = host || vlx_isa_has_halves(self->isa) ? options->precision : VLX_PRECISION_F32;
+  if (self->precision != options->precision && options->logger.log)
+    options->logger.log(
+        options->logger.user,
+        "this instruction set has no bfloat16 dot product here, so float32 runs instead");
   self->allocator = allocator;
   self->executor = options->executor.run ? options->executor : vlx_openmp_executor(&self->threads);
   self->options = *options;

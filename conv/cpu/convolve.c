@@ -39,6 +39,7 @@ typedef struct convolution {
   const vlx_pair_list *lists;
   int32_t taps;
   int32_t rows;
+  int32_t in_words;
   int32_t tile_rows;
   int32_t panels;
   int32_t input_capacity;
@@ -101,8 +102,9 @@ static vlx_row_fetch list_last_rows(const vlx_finish_work *finish, const float *
   const bool adds_other = residual.data && residual.data != out.data;
   const float **end = rows;
   for (int64_t row = finish->begin; row < finish->end; row++) {
-    *end++ = vlx_row_at(&out, row) + finish->first_channel;
-    if (adds_other) *end++ = vlx_row_at(&residual, row) + finish->first_channel;
+    *end++ = vlx_row_at(&out, row) + (finish->first_channel >> out.halved);
+    if (adds_other)
+      *end++ = vlx_row_at(&residual, row) + (finish->first_channel >> residual.halved);
   }
   return (vlx_row_fetch){rows, end, 0};
 }
@@ -111,10 +113,9 @@ static void run_task(const convolution *self, int64_t task, bench *mine) {
   const vlx_panel panel =
       vlx_panel_at(self->kernels, self->out->channels, (int32_t)(task % self->panels));
   move_to_tile(self, task / self->panels, mine);
-  const int64_t tap_weights = (int64_t)self->in->channels * panel.width;
-  const float *weights =
-      self->packed + (int64_t)panel.first_channel * self->taps * self->in->channels;
-  vlx_tap_work work = {.in_channels = self->in->channels,
+  const int64_t tap_weights = (int64_t)self->in_words * panel.width;
+  const float *weights = self->packed + (int64_t)panel.first_channel * self->taps * self->in_words;
+  vlx_tap_work work = {.in_words = self->in_words,
                        .first_row = (int32_t)(mine->tile * self->tile_rows),
                        .sums = mine->sums};
   const vlx_finish_work finish = {
@@ -156,7 +157,7 @@ static int32_t choose_tile_rows(const convolution *self, int64_t threads) {
 vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, const void *packed,
                             const vlx_rows *in, const vlx_epilogue *epilogue, const vlx_rows *out) {
   const vlx_context *context = queue->context;
-  convolution self = {.kernels = VLX_ISA_SELECT(vlx_microkernels, context->isa),
+  convolution self = {.kernels = vlx_microkernels_of(context),
                       .lists = pairing->state,
                       .taps = pairing->taps,
                       .rows = pairing->out_rows.capacity,
@@ -164,11 +165,19 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
                       .in = in,
                       .epilogue = epilogue,
                       .out = out};
+  self.in_words = (int32_t)vlx_ceil_div(in->channels, self.kernels->per_word);
+  vlx_rows halves = {.channels = in->channels, .pitch = self.in_words, .halved = true};
+  if (self.kernels->per_word == 2 && !in->halved) {
+    halves.data = VLX_SCRATCH(queue->arena, float, pairing->in_rows.capacity *halves.pitch);
+    VLX_TRY(queue->arena->status);
+    VLX_TRY(vlx_cpu_transform(queue, pairing->in_rows, in, &(vlx_epilogue){0}, &halves));
+    self.in = &halves;
+  }
   self.panels = vlx_panel_count(self.kernels, out->channels);
   self.tile_rows = choose_tile_rows(&self, context->threads);
   const vlx_panel widest = vlx_panel_at(self.kernels, out->channels, 0);
   self.lookahead = VLX_MAX(
-      MIN_LOOKAHEAD, VLX_MIN(MAX_LOOKAHEAD, LOOKAHEAD_FMAS / (in->channels * widest.vectors)));
+      MIN_LOOKAHEAD, VLX_MIN(MAX_LOOKAHEAD, LOOKAHEAD_FMAS / (self.in_words * widest.vectors)));
   self.input_capacity = self.tile_rows * VLX_MIN(self.taps, LISTED_TAPS);
   const int64_t tasks = vlx_ceil_div(self.rows, self.tile_rows) * self.panels;
   const int64_t workers = VLX_MIN(tasks, context->threads);

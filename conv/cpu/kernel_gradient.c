@@ -20,6 +20,7 @@ enum {
 
 typedef struct correlation {
   const vlx_microkernels *kernels;
+  const vlx_gradient_loops *loops;
   const vlx_kernel_gradient_job *job;
   int32_t panels;
   int32_t band;  // Input channels.
@@ -58,8 +59,7 @@ static void add_pairs(const correlation *self, const task *mine, int32_t first, 
                                   .gradients = gradients,
                                   .gathered = mine->gathered,
                                   .sums = mine->sums};
-  (job->depthwise ? self->kernels->multiply
-                  : self->kernels->correlate[mine->panel.vectors - 1])(&work);
+  (job->depthwise ? self->loops->multiply : self->loops->correlate[mine->panel.vectors - 1])(&work);
 }
 
 static void sum_tap(const correlation *self, const task *mine) {
@@ -114,7 +114,9 @@ static void run_task(void *job, vlx_range range) {
 vlx_status vlx_cpu_kernel_gradient(const vlx_queue *queue, const vlx_kernel_gradient_job *job) {
   const vlx_context *context = queue->context;
   const vlx_weight_view *layout = &job->layout;
-  correlation self = {.kernels = VLX_ISA_SELECT(vlx_microkernels, context->isa), .job = job};
+  correlation self = {.kernels = VLX_ISA_SELECT(vlx_microkernels, context->isa),
+                      .loops = VLX_ISA_SELECT(vlx_gradient_loops, context->isa),
+                      .job = job};
   self.panels = vlx_panel_count(self.kernels, layout->out_channels);
   const int64_t wanted_bands = VLX_MAX(vlx_ceil_div(layout->in_channels, MAX_BAND),
                                        vlx_ceil_div((int64_t)context->threads * TASKS_PER_THREAD,

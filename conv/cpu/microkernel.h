@@ -9,6 +9,7 @@
 #ifndef VOXLACE_CONV_CPU_MICROKERNEL_H
 #define VOXLACE_CONV_CPU_MICROKERNEL_H
 
+#include "core/context.h"
 #include "core/isa.h"
 #include "voxlace/backend/features.h"
 
@@ -24,14 +25,14 @@ typedef struct vlx_row_fetch {
 
 // For i in [0, count): sums[out_rows[i] - first_row] += inputs[i] * weights.
 typedef struct vlx_tap_work {
-  int32_t in_channels;
+  int32_t in_words;
   int32_t count;
   const float *const *inputs;
   const float *const *next_inputs;  // [count]: rows to fetch into the cache meanwhile.
   const int32_t *out_rows;          // Distinct.
   int32_t first_row;
   float *sums;                // [tile rows][panel width]
-  const float *weights;       // [in_channels][panel width]
+  const float *weights;       // [in_words][panel width]
   const float *next_weights;  // As many again, to fetch meanwhile.
   vlx_row_fetch *fetch;
 } vlx_tap_work;
@@ -60,11 +61,10 @@ typedef struct vlx_finish_work {
 
 typedef struct vlx_microkernels {
   int32_t lanes;
+  int32_t per_word;        // See numbers.h.
   int32_t best_vectors;    // The widest of the panels into which many channels are cut.
   int32_t widest_vectors;  // Up to this many vectors make one panel.
   void (*accumulate[VLX_MAX_PANEL_VECTORS])(const vlx_tap_work *work);  // By vectors - 1.
-  void (*correlate[VLX_MAX_PANEL_VECTORS])(const vlx_gradient_work *work);
-  void (*multiply)(const vlx_gradient_work *work);  // Depthwise: sums += inputs[i] * gradients[i].
   // Packs one tap of one panel, which has `channels` outputs and starts at `from`.
   void (*pack)(const vlx_weight_view *view, const float *from, int32_t channels, float *to);
   // Reads a tile's sums, and sets them to zero for the next tile.
@@ -74,6 +74,21 @@ typedef struct vlx_microkernels {
   double (*spin)(int64_t turns);
 } vlx_microkernels;
 
+// These are float32, on the panels of the float32 microkernels.
+typedef struct vlx_gradient_loops {
+  void (*correlate[VLX_MAX_PANEL_VECTORS])(const vlx_gradient_work *work);
+  void (*multiply)(const vlx_gradient_work *work);  // Depthwise: sums += inputs[i] * gradients[i].
+} vlx_gradient_loops;
+
 VLX_ISA_DECLARE(vlx_microkernels, vlx_microkernels);
+VLX_ISA_DECLARE(vlx_gradient_loops, vlx_gradient_loops);
+extern const vlx_microkernels vlx_microkernels_halves;
+
+static inline const vlx_microkernels *vlx_microkernels_of(const vlx_context *context) {
+#if defined(__x86_64__) || defined(__aarch64__)
+  if (vlx_cpu_halves(context)) return &vlx_microkernels_halves;
+#endif
+  return VLX_ISA_SELECT(vlx_microkernels, context->isa);
+}
 
 #endif

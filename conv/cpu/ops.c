@@ -22,9 +22,9 @@ static void transform_some(void *job, vlx_range range) {
   self->kernels->transform(&work, self->in);
 }
 
-static vlx_status transform(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
-                            const vlx_epilogue *epilogue, const vlx_rows *out) {
-  transforming job = {VLX_ISA_SELECT(vlx_microkernels, queue->context->isa), in, epilogue, out};
+vlx_status vlx_cpu_transform(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
+                             const vlx_epilogue *epilogue, const vlx_rows *out) {
+  transforming job = {vlx_microkernels_of(queue->context), in, epilogue, out};
   vlx_parallel_for(queue->context, rows.capacity, vlx_grain_for(out->channels), transform_some,
                    &job);
   return VLX_OK;
@@ -61,7 +61,7 @@ static void spin(void *job, vlx_range range) {
 }
 
 static vlx_status measure_peak(const vlx_context *context, double *gflops) {
-  const vlx_microkernels *kernels = VLX_ISA_SELECT(vlx_microkernels, context->isa);
+  const vlx_microkernels *kernels = vlx_microkernels_of(context);
   const int64_t spins = (int64_t)SPINS_PER_THREAD * context->threads;
   const double operations = kernels->spin(1) * SPIN_TURNS * (double)spins;
   double best = 0;
@@ -81,7 +81,7 @@ const vlx_feature_ops vlx_cpu_feature_ops = {
     .convolve = vlx_cpu_convolve,
     .convolve_plain = vlx_cpu_convolve_plain,
     .kernel_gradient = vlx_cpu_kernel_gradient,
-    .transform = transform,
+    .transform = vlx_cpu_transform,
     .compose = compose,
     .measure_peak = measure_peak,
 };

@@ -11,6 +11,8 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
 vlx_status vlx_cpu_convolve_plain(const vlx_queue *queue, const vlx_pairing *pairing,
                                   const vlx_weight_view *weights, const vlx_rows *in,
                                   const vlx_epilogue *epilogue, const vlx_rows *out);
+vlx_status vlx_cpu_transform(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,
+                             const vlx_epilogue *epilogue, const vlx_rows *out);
 vlx_status vlx_cpu_kernel_gradient(const vlx_queue *queue, const vlx_kernel_gradient_job *job);
 
 #endif

@@ -19,20 +19,21 @@ static void pack_some(void *job, vlx_range range) {
         vlx_panel_at(self->kernels, view.out_channels, (int32_t)(index / view.taps));
     const int64_t tap = index % view.taps;
     const float *from = view.data + view.tap_starts[tap] + panel.first_channel * view.out_step;
-    float *to = self->packed +
-                ((int64_t)panel.first_channel * view.taps + tap * panel.width) * view.in_channels;
+    float *to = self->packed + ((int64_t)panel.first_channel * view.taps + tap * panel.width) *
+                                   vlx_ceil_div(view.in_channels, self->kernels->per_word);
     self->kernels->pack(&view, from, panel.channels, to);
   }
 }
 
 static int64_t packed_count(const vlx_context *context, const vlx_weight_view *weights) {
-  const int32_t lanes = VLX_ISA_SELECT(vlx_microkernels, context->isa)->lanes;
-  return vlx_round_up(weights->out_channels, lanes) * weights->in_channels * weights->taps;
+  const vlx_microkernels *kernels = vlx_microkernels_of(context);
+  return vlx_round_up(weights->out_channels, kernels->lanes) *
+         vlx_ceil_div(weights->in_channels, kernels->per_word) * weights->taps;
 }
 
 static void pack_into(const vlx_context *context, const vlx_weight_view *weights, float *packed) {
   enum { GRAIN_WEIGHTS = 1 << 16 };
-  packing job = {.kernels = VLX_ISA_SELECT(vlx_microkernels, context->isa), .view = weights};
+  packing job = {.kernels = vlx_microkernels_of(context), .view = weights};
   job.packed = packed;
   const int64_t pieces =
       (int64_t)vlx_panel_count(job.kernels, weights->out_channels) * weights->taps;

@@ -1,5 +1,5 @@
-// How output channels are cut into panels. Packed weights are [panel][tap][input][panel width],
-// with zeros past the last channel.
+// How output channels are cut into panels. Packed weights are [panel][tap][input word][panel
+// width], with zeros past the last channel.
 #ifndef VOXLACE_CONV_CPU_PANELS_H
 #define VOXLACE_CONV_CPU_PANELS_H
 

@@ -48,33 +48,16 @@ VLX_ALWAYS_INLINE void vlx_prefetch_row(const float *row, int32_t channels) {
 // How many rows ahead to prefetch.
 VLX_ALWAYS_INLINE int32_t vlx_rows_ahead(int32_t channels) { return 2 + 512 / (16 + channels); }
 
-// An epilogue, for one row.
-typedef struct vlx_row_epilogue {
-  const float *scale;
-  const float *shift;
-  bool adds;
-  const float *residual;  // NULL for zeros.
-  bool rectifies;
-  float *out;
-} vlx_row_epilogue;
-
-VLX_ALWAYS_INLINE vlx_row_epilogue vlx_row_epilogue_of(const vlx_epilogue *epilogue) {
-  return (vlx_row_epilogue){.scale = epilogue->scale,
-                            .shift = epilogue->shift,
-                            .adds = epilogue->residual.data != NULL,
-                            .rectifies = epilogue->activation == VLX_RELU};
-}
-
-// Finishes the vector at channel `at`, and writes it.
-VLX_ALWAYS_INLINE void vlx_finish_vector(const vlx_row_epilogue *row, vlx_vec value, int64_t at,
-                                         int64_t left) {
-  if (row->scale) {
-    value = vlx_vec_fma(value, vlx_load_left(row->scale + at, left),
-                        vlx_load_left(row->shift + at, left));
+// The vector at channel `at` after an epilogue. `residual` counts only if the epilogue has one.
+VLX_ALWAYS_INLINE vlx_vec vlx_finish_vector(const vlx_epilogue *epilogue, vlx_vec value,
+                                            vlx_vec residual, int64_t at, int64_t left) {
+  if (epilogue->scale) {
+    value = vlx_vec_fma(value, vlx_load_left(epilogue->scale + at, left),
+                        vlx_load_left(epilogue->shift + at, left));
   }
-  if (row->adds)
-    value = value + (row->residual ? vlx_load_left(row->residual + at, left) : vlx_vec_splat(0));
-  vlx_store_left(row->out + at, row->rectifies ? vlx_vec_relu(value) : value, left);
+  if (epilogue->residual.data) value = value + residual;
+  if (epilogue->activation == VLX_RELU) value = vlx_vec_relu(value);
+  return value;
 }
 
 #endif

@@ -54,15 +54,17 @@ VLX_ALWAYS_INLINE void take(const vlx_reduce_job *job, const vlx_reduce_bench *b
 VLX_ALWAYS_INLINE void write_row(const vlx_reduce_job *job, const vlx_reduce_bench *bench,
                                  int64_t row, int32_t members, const step kind) {
   const int32_t channels = job->out.channels;
-  vlx_row_epilogue last = vlx_row_epilogue_of(&job->epilogue);
-  last.out = vlx_row_at(&job->out, row);
-  if (last.adds) last.residual = vlx_row_at(&job->epilogue.residual, row);
+  float *out = vlx_row_at(&job->out, row);
+  const float *residual =
+      job->epilogue.residual.data ? vlx_row_at(&job->epilogue.residual, row) : NULL;
   const bool divides = kind == ADD && job->reduction == VLX_REDUCE_MEAN;
   const vlx_vec divisor = vlx_vec_splat((float)VLX_MAX(members, 1));
   for (int32_t at = 0; at < channels; at += VLX_LANES) {
     vlx_vec total = vlx_vec_load(bench->totals + at);
     if (divides) total /= divisor;
-    vlx_finish_vector(&last, total, at, channels - at);
+    const int32_t left = channels - at;
+    const vlx_vec added = residual ? vlx_load_left(residual + at, left) : vlx_vec_splat(0);
+    vlx_store_left(out + at, vlx_finish_vector(&job->epilogue, total, added, at, left), left);
     vlx_vec_store(bench->totals + at, vlx_vec_splat(0));
   }
   if (kind != FIND_WINNERS) return;

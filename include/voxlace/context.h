@@ -62,7 +62,8 @@ typedef enum vlx_device {
 } vlx_device;
 
 // Of the products in a convolution. Sums are float32 in each. Only float32 gives the same bits
-// everywhere; the others need a GPU.
+// everywhere. TF32 and float16 need a GPU. On a CPU, bfloat16 also halves what one convolution of a
+// network hands to the next; where the processor has no instructions for it, float32 runs instead.
 typedef enum vlx_precision {
   VLX_PRECISION_F32 = 0,
   VLX_PRECISION_TF32,
@@ -125,6 +126,7 @@ VLX_API void vlx_context_destroy(vlx_context *context);
 
 VLX_API int32_t vlx_context_threads(const vlx_context *context);
 VLX_API vlx_isa vlx_context_isa(const vlx_context *context);
+VLX_API vlx_precision vlx_context_precision(const vlx_context *context);  // The one that runs.
 VLX_API vlx_arena_usage vlx_context_memory(const vlx_context *context);
 
 // Measures the ceiling for convolution: the multiply-add rate of the context's threads and

@@ -33,7 +33,7 @@ static vlx_status run(const vlx_node *node, vlx_frame *frame) {
     // The plan has had most parts written in place.
     if (parts[i].data != columns.data)
       VLX_TRY(vlx_copy_rows(frame->queue, slot->rows, parts[i], columns));
-    columns.data += columns.channels;
+    columns.data += columns.channels >> columns.halved;
   }
   return VLX_OK;
 }

@@ -209,6 +209,7 @@ static vlx_status describe(vlx_draft *draft, const void *given) {
   if (offset_bytes) memcpy(self->offsets, kernel.offsets, offset_bytes);
   node->channels = layer->channels;
   node->can_finish = true;
+  node->can_halve = layer->groups <= 1;
   return dense ? vlx_dense_convolve(draft, &kernel.shape, &self->window)
                : describe_sparse(draft, &kernel);
 }

@@ -107,7 +107,7 @@ static vlx_status run_scans(const vlx_node *node, vlx_frame *frame) {
   VLX_TRY(insert(node, frame, sink.buffers.coords, sink.rows));
   frame->batch = frame->input.scan_count;
   const vlx_rows fields = {sink.buffers.features, self->field_count, self->field_count,
-                           slot->map->set.caller_rows};
+                           .order = slot->map->set.caller_rows};
   return frame->queue->backend->features->compose(frame->queue, slot->rows, &fields, self->formulas,
                                                   &slot->features);
 }

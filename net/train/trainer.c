@@ -110,7 +110,7 @@ static vlx_status upload(const vlx_frame *frame, const vlx_slot *slot, const cha
 
 static vlx_status add_in_callers_order(vlx_frame *frame, int32_t node, vlx_matrix gradient) {
   const vlx_rows share = {gradient.data, gradient.channels, gradient.pitch,
-                          frame->slots[node].map->set.caller_rows};
+                          .order = frame->slots[node].map->set.caller_rows};
   return vlx_gradient_add(frame, node, share);
 }
 

@@ -4,7 +4,7 @@
 
 static vlx_box_rows stage_boxes(vlx_stage *stage, vlx_box_rows device, int32_t columns) {
   const vlx_count count = vlx_stage_exact(stage, device.count);
-  const vlx_rows view = {(float *)device.data, columns, device.pitch, NULL};
+  const vlx_rows view = {(float *)device.data, columns, device.pitch, .order = NULL};
   const vlx_rows room = vlx_stage_rows_in(stage, &view, 0, count.capacity);
   return (vlx_box_rows){room.data, room.data ? room.pitch : columns, count};
 }

@@ -58,7 +58,7 @@ static vlx_selection stage_selection(vlx_stage *stage, const vlx_selection *devi
     selection.mask = VLX_STAGE_IN(stage, device->mask, vlx_order_extent(selection.order, 0, rows));
   }
   if (device->scores) {
-    const vlx_rows column = {(float *)device->scores, 1, device->pitch, device->order};
+    const vlx_rows column = {(float *)device->scores, 1, device->pitch, .order = device->order};
     const vlx_rows scores = vlx_stage_rows_in(stage, &column, 0, rows);
     selection.order = scores.order;
     selection.scores = scores.data;

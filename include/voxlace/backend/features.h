@@ -14,6 +14,7 @@ typedef struct vlx_rows {
   int32_t channels;
   int64_t pitch;
   const int32_t *order;
+  bool halved;  // Each float holds two bfloat16 values. Only the CPU's convolve() meets such rows.
 } vlx_rows;
 
 // NULL where the order is negative, which stands for a row of zeros.
