@@ -27,7 +27,8 @@ bool is_gpu(const device *self) { return self->options.device == VLX_DEVICE_CUDA
 void print_device(const device *self) {
   if (is_gpu(self)) {
     printf("cuda:%d, %s, algorithm: %s", self->options.device_index,
-           precision_names[vlx_context_precision(self->context)], algorithm_names[self->options.algorithm]);
+           precision_names[vlx_context_precision(self->context)],
+           algorithm_names[self->options.algorithm]);
   } else {
     printf("%s, threads: %d", vlx_isa_name(vlx_context_isa(self->context)),
            vlx_context_threads(self->context));
@@ -39,9 +40,9 @@ json_t *with_device(json_t *report, const device *self) {
   json_t *name =
       is_gpu(self) ? json_sprintf("cuda:%d", self->options.device_index) : json_string("cpu");
   json_object_update_new(report, json_pack("{s:o, s:s, s:s, s:s, s:i}", "device", name, "precision",
-                                           precision_names[vlx_context_precision(self->context)], "algorithm",
-                                           algorithm_names[self->options.algorithm], "isa",
-                                           vlx_isa_name(vlx_context_isa(self->context)), "threads",
-                                           vlx_context_threads(self->context)));
+                                           precision_names[vlx_context_precision(self->context)],
+                                           "algorithm", algorithm_names[self->options.algorithm],
+                                           "isa", vlx_isa_name(vlx_context_isa(self->context)),
+                                           "threads", vlx_context_threads(self->context)));
   return report;
 }
