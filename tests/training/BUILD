@@ -6,11 +6,13 @@ package(default_visibility = ["//tests:__subpackages__"])
 vlx_test_library(
     name = "samples",
     srcs = [
+        "rendering.cc",
         "samples.cc",
         "trainers.cc",
         "twin.cc",
     ],
     hdrs = [
+        "rendering.h",
         "samples.h",
         "trainers.h",
         "twin.h",

@@ -176,5 +176,14 @@ TEST_P(EveryTrainer, LeaksNothingWhenAnAllocationIsRefused) {
 
 INSTANTIATE_TEST_SUITE_P(, EveryTrainer, testing::ValuesIn(Samples()), SampleName);
 
+TEST(RandomNetwork, HasTheGradientsOfItsRendering) {
+  const Context context = MakeContext();
+  ForEachSeed(Scaled(80, 6), [&](Random &random) {
+    Twin twin = RandomNetwork(context, random);
+    SCOPED_TRACE(twin.Json());
+    ExpectGradients(twin, SampleScans(1, 40), random.OneIn(4));
+  });
+}
+
 }  // namespace
 }  // namespace vlxtest

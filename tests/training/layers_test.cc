@@ -90,6 +90,18 @@ TEST_P(EveryLayer, RunsAgainAfterItsArenaWasTooSmall) {
 
 INSTANTIATE_TEST_SUITE_P(, EveryLayer, testing::ValuesIn(Samples()), SampleName);
 
+TEST(RandomNetwork, MatchesItsRendering) {
+  const Context context = MakeContext();
+  const Scans scans = SampleScans(1, 40);
+  ForEachSeed(Scaled(400, 12), [&](Random &random) {
+    Twin twin = RandomNetwork(context, random);
+    SCOPED_TRACE(twin.Json());
+    const Model model = MakeModel(twin.builder(), twin.checkpoint.InMemory());
+    const Runner runner = MakeRunner(model);
+    ExpectRendering(RunBatch(runner, AsPoints(scans)), twin.Render(scans, twin.Weights(), false));
+  });
+}
+
 // Each voxel holds the sum of its points' intensities. Cells are 1 wide, and fill [0, 4) in x.
 Builder SummingVoxels(const vlx_context *context, int32_t max_points, int32_t max_voxels) {
   Builder builder = MakeBuilder(context, VLX_LAYOUT_SPCONV2);

@@ -1,6 +1,7 @@
 #include "tests/training/samples.h"
 
 #include <cmath>
+#include <set>
 
 namespace vlxtest {
 namespace {
@@ -144,7 +145,98 @@ void Dense(Twin &net) {
   net.Emit("sparse", net.Conv(net.ToSparse(flat), "sparse", 2, Region(VLX_RULE_SUBMANIFOLD, {3})));
 }
 
+class NetworkDrawer {
+ public:
+  NetworkDrawer(Twin &net, Random &random) : net_(net), random_(random) {}
+
+  void Draw() {
+    // Nothing else reads the input: norms of its constant channel would only magnify rounding.
+    net_.Conv(Twin::kInput, "stem", 4, Cube(3));
+    for (int32_t count = random_.Int(3, 16); count > 0; count--) {
+      const Value in = random_.OneIn(3) ? random_.Int(1, Last()) : Last();
+      Place place = places_[in];
+      DrawLayer(in, place);
+      places_.push_back(place);
+      read_.insert(in);
+    }
+    for (Value value = 1; value <= Last(); value++) {
+      if (!read_.count(value) || random_.OneIn(10)) net_.Emit("out" + std::to_string(value), value);
+    }
+  }
+
+ private:
+  enum Place { kFine, kCoarse, kPoints };
+
+  Value Last() const { return static_cast<Value>(places_.size()) - 1; }
+
+  // A value in the place of `in`, which may be `in` itself.
+  Value Partner(Value in, bool same_channels) {
+    Value other = random_.Int(1, Last());
+    while (places_[other] != places_[in] ||
+           (same_channels && net_.Channels(other) != net_.Channels(in))) {
+      other = other % Last() + 1;
+    }
+    read_.insert(other);
+    return other;
+  }
+
+  Value Move(Value in, const std::string &name, Place &place) {
+    const Place from = place;
+    place = from == kPoints ? kFine : random_.OneIn(3) ? kPoints : from == kFine ? kCoarse : kFine;
+    if (from == kPoints) return net_.ToVoxels(in, Twin::kInput, VLX_SAMPLE_CELL, VLX_REDUCE_MEAN);
+    if (place == kPoints)
+      return net_.ToPoints(in, random_.Pick({VLX_SAMPLE_CELL, VLX_SAMPLE_LINEAR}));
+    const vlx_region region = from == kFine ? Down(2) : Up(2);
+    const Value onto = from == kFine ? Twin::kNone : Twin::kInput;
+    return random_.OneIn(2) ? net_.Pool(in, VLX_REDUCE_SUM, region, onto)
+                            : net_.Conv(in, name, 4, region, true, 1, onto);
+  }
+
+  Value DrawLayer(Value in, Place &place) {
+    const std::string name = "layer" + std::to_string(Last());
+    const int32_t channels = net_.Channels(in);
+    const bool either = random_.OneIn(2);
+    switch (random_.Int(0, 15)) {
+      case 0:
+      case 1:
+        return net_.Norm(in, VLX_NORM_BATCH, name);
+      case 2:
+      case 3:
+        return net_.Activate(in, VLX_RELU);
+      case 4:
+      case 5:
+        return either ? net_.Residual(in, Partner(in, true)) : net_.Residual(Partner(in, true), in);
+      case 6:
+      case 7:
+        return either ? net_.Concat(in, Partner(in, false)) : net_.Concat(Partner(in, false), in);
+      case 8:
+        return net_.Slice(in, either ? 0 : channels / 2, (channels + 1) / 2);
+      case 9:
+        return net_.Combine(either ? VLX_MULTIPLY : VLX_SUBTRACT, in, Partner(in, true));
+      case 10:
+        return either ? net_.Activate(in, VLX_SILU) : net_.Norm(in, VLX_NORM_INSTANCE, name);
+      case 11:
+      case 12:
+        return Move(in, name, place);
+      default:
+        return place == kPoints ? net_.Linear(in, name, 4, either)
+                                : net_.Conv(in, name, 4, Cube(random_.Pick({1, 3})), either);
+    }
+  }
+
+  Twin &net_;
+  Random &random_;
+  std::vector<Place> places_ = {kFine, kFine};  // Of each value.
+  std::set<Value> read_;
+};
+
 }  // namespace
+
+Twin RandomNetwork(const vlx_context *context, Random &random) {
+  Twin twin(context, VLX_LAYOUT_MINKOWSKI);
+  NetworkDrawer(twin, random).Draw();
+  return twin;
+}
 
 Twin Sample::Make(const vlx_context *context) const {
   Twin twin(context, layout);

@@ -18,6 +18,9 @@ const std::vector<Sample> &Samples();
 std::string SampleName(const testing::TestParamInfo<Sample> &info);
 inline void PrintTo(const Sample &sample, std::ostream *out) { *out << sample.name; }
 
+// Any layer on any earlier value, to try the fusing of layers and the reuse of their memory.
+Twin RandomNetwork(const vlx_context *context, Random &random);
+
 // Four scans of up to `points` points, some of which every voxelizer drops. The second is empty.
 Scans SampleScans(uint64_t seed, int32_t points = 90);
 std::vector<Points> AsPoints(const Scans &scans);

@@ -2,42 +2,11 @@
 #ifndef VOXLACE_TESTS_TRAINING_TWIN_H
 #define VOXLACE_TESTS_TRAINING_TWIN_H
 
-#include "tests/net/networks.h"
-#include "tests/reference/formulas.h"
+#include "tests/training/rendering.h"
 
 namespace vlxtest {
 
-using Scans = std::vector<Floats>;  // Points of x, y, z and intensity.
-using WeightValues = std::map<std::string, Doubles>;
-
-struct PlainTensor {
-  Coords coords;  // (scan, point) on the points.
-  reference::Matrix features;
-  Ints tensor_stride;  // Empty on the points.
-  Ints shape;          // Under spconv's rule.
-};
-
-struct Rendering {
-  // What a batch norm saw in training.
-  struct Batch {
-    std::string module;
-    reference::Moments moments;
-    int32_t rows;
-  };
-
-  WeightValues weights;
-  bool training = false;
-  int32_t scans = 0;
-  Coords all_points = {1, {}};
-  Coords kept_points = {1, {}};
-  Floats positions;          // Of the kept points: the scan, then cells in coordinate order.
-  reference::Matrix fields;  // Of the same.
-  std::vector<PlainTensor> tensors;  // One for each layer.
-  std::vector<PlainTensor> outputs;
-  std::vector<Batch> batches;
-};
-
-// Its cells are 0.5 wide. Under spconv's layout, they fill [-4, 4) on each axis in zyx order.
+// Its grid is bounded under spconv's layout only.
 class Twin {
  public:
   using Value = int32_t;  // The number of a layer.
@@ -71,6 +40,7 @@ class Twin {
   void Emit(const std::string &name, Value value);
 
   vlx_builder *builder() const { return builder_; }
+  int32_t Channels(Value value) const { return vlx_builder_channels(builder_, Built(value)); }
   std::string Json() const;
   WeightValues Weights() const;
   Rendering Render(const Scans &scans, const WeightValues &weights, bool training) const;
@@ -88,12 +58,10 @@ class Twin {
   };
 
   vlx_value Built(Value value) const { return value == kNone ? vlx_value{} : nodes_[value].value; }
-  int32_t Channels(Value value) const { return vlx_builder_channels(builder_, Built(value)); }
   // `keys` is the JSON after the op's name.
   Value Add(vlx_value value, const std::string &op, Value in, const std::string &keys,
             const Formula &formula);
   void AddWeight(const std::string &name, const std::vector<int64_t> &shape, float low, float high);
-  PlainTensor Voxelize(const Scans &scans, Rendering &rendering) const;
 
   vlx_layout layout_;
   Builder builder_;
@@ -103,9 +71,6 @@ class Twin {
   std::string layers_json_;
   std::string outputs_json_;
 };
-
-// The features of `expected` in the rows of `actual`. Fails the test if their coordinates differ.
-Doubles InRowsOf(const Output &actual, const PlainTensor &expected);
 
 }  // namespace vlxtest
 
