@@ -17,7 +17,9 @@ double seconds_per_benchmark = 0.5;
 }  // namespace
 
 void Check(vlx_status status) {
-  if (status != VLX_OK) throw std::runtime_error(vlx_last_error());
+  if (status == VLX_OK) return;
+  const std::string kind = status == VLX_ERROR_UNSUPPORTED ? "unsupported: " : "";
+  throw std::runtime_error(kind + vlx_last_error());
 }
 
 vlx_context *SharedContext(const std::string &setting) {

@@ -1,0 +1,1 @@
+"""`./dev bench`: runs the benchmarks, and holds their figures against bench/targets.toml."""
