@@ -336,6 +336,8 @@ def test_tensors_are_copied_and_pickled(field):
 def test_activations_are_pytorchs(field):
     x = tensor()
     assert torch.equal(ME.MinkowskiLeakyReLU(0.3)(x).F, F.leaky_relu(x.F, 0.3))
+    assert torch.equal(ME.MinkowskiReLU()(x).F, x.F.relu()) and (x.F < 0).any()
+    assert ME.MinkowskiReLU()(x * torch.nan).F.isnan().all()
     assert torch.equal(MF.softmax(x, dim=1).F, x.F.softmax(1))
     assert torch.equal(MF.relu(field).sparse().C, field.sparse().C)
     assert MF.mse_loss(x, x.F + 2).item() == pytest.approx(4)

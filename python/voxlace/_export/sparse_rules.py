@@ -242,6 +242,9 @@ class SparseRules:
         layer = Layer("to_dense", self._read(features, source), Kind.DENSE)
         return layer if source.dims == 2 else Partial(Form.VOLUME, layer)
 
+    def relu(self, result: Tensor, features: Traced) -> State:
+        return layer_of(features).then("relu")
+
     def concatenate(self, result: Tensor, parts: list[Traced]) -> State:
         return torch_rules.concatenate(result, parts, 1)
 

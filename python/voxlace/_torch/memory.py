@@ -29,32 +29,30 @@ class _Pool:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.returned: deque[_Block] = deque()  # Filled without the lock, by any thread.
-        self.idle: list[_Block] = []  # The last is the likeliest to be in a cache.
+        self.idle: list[_Block] = []  # The first is the likeliest to be in a cache.
         self.used = 0
         self.peak = 0
 
     def take(self, count: int) -> _Block:
         with self.lock:
             self._collect()
-            fits = (
-                i for i in reversed(range(len(self.idle))) if 1 <= self.idle[i].size / count < 2
-            )
-            index = next(fits, None)
-            block = self._allocate(count) if index is None else self.idle.pop(index)
+            sizes = [block.size for block in self.idle]
+            fit = min((size for size in sizes if count <= size < 2 * count), default=0)
+            block = self.idle.pop(sizes.index(fit)) if fit else self._allocate(count)
             self.used += block.size
             self.peak = max(self.peak, self.used)
             return block
 
     def _collect(self) -> None:
         while self.returned:
-            self.idle.append(self.returned.popleft())
-            self.used -= self.idle[-1].size
+            self.idle.insert(0, self.returned.popleft())
+            self.used -= self.idle[0].size
 
     def _allocate(self, count: int) -> _Block:
         count += count // 8  # The next frame may have a few more rows.
         held = self.used + count + sum(block.size for block in self.idle)
         while held > 2 * max(self.peak, self.used + count):
-            held -= self.idle.pop(0).size
+            held -= self.idle.pop().size
         block = np.empty(count + _ALIGNMENT, np.float32)
         first = -(block.ctypes.data // block.itemsize) % _ALIGNMENT
         return block[first : first + count]
