@@ -196,6 +196,16 @@ def test_a_tensor_field_gives_a_row_for_each_point(mode, exported):
     assert model.classes == ("road", "car")
 
 
+def test_a_pointnet(exported):
+    def field(seed):
+        coords = ME.utils.batched_coordinates([features(99, 3, seed) * 3], torch.float32)
+        return ME.TensorField(features(99, 4, seed), coords)
+
+    net, x = nn.Sequential(ME.MinkowskiLinear(4, 5), ME.MinkowskiGlobalMaxPooling()), field(1)
+    output = exported(net, field(0)).run(torch.cat([x.C[:, 1:], x.F], 1)).outputs["features"]
+    assert_same_rows(output, net(x).C, net(x).F)
+
+
 def test_spconv_layers(exported):
     def unet(m, x):
         x = m.stem(x)

@@ -135,10 +135,11 @@ class Recorder(TorchFunctionMode):
         finally:
             self.running = False
 
-    def refuse(self, what: str) -> NoReturn:
+    def refuse(self, what: str, cause: Opaque | None = None) -> NoReturn:
         raise UnsupportedError(
             f"{what} {_where(self._names)} cannot be exported: it makes a Python value from the "
             "input, and the model would keep the example's for ever"
+            + (f". Before that, {cause.reason}" if cause else "")
         )
 
     def assume_rows(self) -> None:
@@ -186,7 +187,7 @@ class Recorder(TorchFunctionMode):
         if name in _SIZES and not opaque:
             return self._size(name, states[0], result, *args[1:], *kwargs.values())
         if not written and not all(isinstance(each, torch.Tensor | core.Site) for each in made):
-            self.refuse(f"{name}" + (f" (after: {opaque.reason})" if opaque else ""))
+            self.refuse(name, opaque)
 
         rule = getattr(self.rules, name, None) if ours else torch_rules.RULES.get(function)
         rule = torch_rules.same if name == "data" else rule

@@ -177,10 +177,11 @@ class SparseRules:
     def global_pool(
         self, result: Result, features: Traced, site: core.Site, reduction: Reduction
     ) -> State:
-        require(isinstance(site, Map), "on a tensor field")
-        return self._write(
-            "global_pool", self._read(features, site), result[1], reduce=reduction.name.lower()
-        )
+        layer, reduce = self._read(features, site), reduction.name.lower()
+        if isinstance(site, Points):
+            require(reduction != Reduction.MEAN, "as the mean of a tensor field")
+            layer = Layer("to_voxels", layer, Kind.SPARSE, {"onto": self.input, "reduce": reduce})
+        return self._write("global_pool", layer, result[1], reduce=reduce)
 
     def broadcast(self, result: Tensor, pooled: Traced, source: Map, target: Map) -> State:
         return self._write("broadcast", self._read(pooled, source), target, **self._onto(target))
