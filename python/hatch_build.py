@@ -27,18 +27,19 @@ def _build(root: Path, work: Path) -> list[Path]:
     if not shutil.which("bazel"):
         raise SystemExit(f"There is no bazel on PATH. {_NEEDS}")
     flags = shlex.split(os.environ.get("VLX_BAZEL_FLAGS", ""))
-    command = ["bazel", "--batch", f"--output_base={work / 'base'}", "build", *flags]
-    command += [f"--symlink_prefix={work}/", "--experimental_no_product_name_out_symlink"]
-    if subprocess.run([*command, "//python:libraries"], cwd=root, check=False).returncode:
+    # One short run does not repay Java's optimising compiler.
+    bazel = "bazel", "--batch", f"--output_base={work}", "--host_jvm_args=-XX:TieredStopAtLevel=1"
+    build = "build", "--experimental_convenience_symlinks=ignore", *flags, "//python:libraries"
+    if subprocess.run([*bazel, *build], cwd=root, check=False).returncode:
         raise SystemExit(f"Bazel failed; see above. {_NEEDS}")
-    return [work / "bin" / name for name in _FILES]
+    return [next(work.glob(f"execroot/*/bazel-out/*/bin/{name}")) for name in _FILES]
 
 
 class LibraryHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = Path(self.root)
         self._work = tempfile.TemporaryDirectory(prefix="voxlace-build-")
-        libraries = _build(root, Path(self._work.name))
+        libraries = _build(root, Path(self._work.name, "base"))
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data.update(pure_python=False, tag=f"py3-none-{platform}")
         if version == "editable":

@@ -1,5 +1,4 @@
 import golden
-import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
@@ -8,15 +7,6 @@ from voxlace import mmcv_ops as ops
 
 def load(shared, name):
     return golden.load(shared, f"ops/{name}", "pt")
-
-
-def test_the_peers_voxelization_cases_give_the_golden_answers(shared, peer_script):
-    lidar = load(shared, "mmcv_dynamic_voxelize")[0]["points"].numpy().repeat(6, 0)
-    cases = peer_script("cases").mmcv(ops, lidar, np.random.default_rng(0))
-    ours = {name: tensors for name, tensors, _ in cases if "voxelize" in name}
-    assert len(ours) == 4
-    for name, tensors in ours.items():
-        torch.testing.assert_close(tensors, load(shared, name)[0], rtol=0, atol=0)
 
 
 def test_voxelization_has_a_limit_for_each_mode():

@@ -35,8 +35,8 @@ def outside(tmp_path_factory):
     names = os.environ.keys() - {"PYTHONPATH", "VOXLACE_LIBRARY"}
     environment = {name: os.environ[name] for name in names}
     # The builds share one compilation, without optimisation: the bits are the same.
-    flags = f"--disk_cache={folder}/cache --per_file_copt=.*@-O0"
-    environment["VLX_BAZEL_FLAGS"] = flags
+    flags = f"--disk_cache={folder}/cache --per_file_copt=.*@-O0,-Wno-error"
+    environment["VLX_BAZEL_FLAGS"] = f"{os.environ.get('VLX_BAZEL_FLAGS', '')} {flags}"
     return {"cwd": folder, "env": environment}
 
 

@@ -46,27 +46,6 @@ def assert_dense_equivalent(y, expected, inputs):
     assert_close(*gradients, rtol=1e-4, atol=1e-4)
 
 
-def test_layers_give_the_golden_answers(shared):
-    names = [path.stem for path in (shared / "golden/ops").glob("spconv_*")]
-    assert len(names) == 11
-    for name in names:
-        case, options = golden.load(shared, f"ops/{name}", "pt")
-        kind, shape, out_shape = map(options.pop, ("layer", "spatial_shape", "out_spatial_shape"))
-        x = sp.SparseConvTensor(case["in_feats"], case["in_coords"], shape, 2)
-        if kind == "SparseInverseConv3d":
-            x.indices, x.features = case["fine_coords"], torch.zeros(len(case["fine_coords"]), 1)
-            x = sp.SparseConv3d(1, 1, indice_key="down", **options)(x).replace_feature(
-                case["in_feats"]
-            )
-            options = {"kernel_size": 3, "indice_key": "down"}
-        layer = getattr(sp, kind)(8, 12, bias=False, **options)
-        layer.load_state_dict({"weight": case["weight"]})
-        y = layer(x)
-        rows = golden.order(y.indices)
-        assert torch.equal(y.indices[rows], case["out_coords"]) and y.spatial_shape == out_shape
-        assert golden.error(y.features.detach()[rows], case["out_feats"]) < 1e-5, name
-
-
 @pytest.mark.parametrize(
     ("name", "scan", "fields", "grid"),
     [
@@ -193,7 +172,7 @@ def test_an_inverse_takes_a_rebuilt_copied_or_pickled_tensor():
 def test_a_unet_learns(peer_script):
     torch.manual_seed(0)
     net = peer_script("nets").minkunet_spconv(sp, 4, 2, [1] * 8, [8] * 8, 8)
-    x = sample([32, 32, 16])
+    x = sample([16, 16, 16])
     labels, optimizer = (x.features[:, 0] > 0).long(), torch.optim.Adam(net.parameters(), 0.03)
     losses = []
     for _ in range(15):

@@ -39,8 +39,9 @@ class _Library:
             self._shared = ctypes.CDLL(self.path)
         except OSError as error:
             raise ImportError(
-                f"voxlace cannot load its library: {error}. In a checkout, run `pip install -e .` "
-                "or set VOXLACE_LIBRARY to the path of libvoxlace.so."
+                f"voxlace cannot load its library: {error}. It needs the system's OpenMP runtime "
+                "(on Debian, libgomp1). In a checkout, run `pip install -e .` or set "
+                "VOXLACE_LIBRARY to the path of libvoxlace.so."
             ) from None
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
