@@ -3,6 +3,7 @@ import collections
 import os
 import subprocess
 import sys
+import venv
 
 import numpy as np
 import onnx
@@ -19,11 +20,11 @@ class EasyDict(dict):
 
 
 class Intruder:
-    def __init__(self, path):
-        self.path = path
+    def __init__(self, function, path):
+        self.call = function, (str(path),)
 
     def __reduce__(self):
-        return os.makedirs, (str(self.path),)
+        return self.call
 
 
 @pytest.fixture
@@ -67,10 +68,8 @@ def trained(state):
     }
 
 
-@pytest.mark.parametrize(
-    ("wrap", "zipped"),
-    [(dict, True), (dict, False), (trained, True), (lambda s: {"a": {"b": s}}, True)],
-)
+@pytest.mark.parametrize("zipped", [True, False])
+@pytest.mark.parametrize("wrap", [dict, trained, lambda state: {"a": {"b": state}}])
 def test_a_checkpoint_gives_its_weights(convert, tmp_path, state, wrap, zipped):
     torch.save(wrap(state), tmp_path / "in.pth", _use_new_zipfile_serialization=zipped)
     status, text = convert("in.pth", "new/out.safetensors")
@@ -90,11 +89,12 @@ def test_several_sets_of_weights_need_a_key(convert, tmp_path, state):
 
 
 @pytest.mark.parametrize("zipped", [True, False])
-def test_no_code_of_a_checkpoint_runs(convert, tmp_path, state, zipped):
-    contents = {"state_dict": state, "extra": Intruder(tmp_path / "ran")}
+@pytest.mark.parametrize(("function", "status"), [(os.makedirs, 1), (venv.create, 0)])
+def test_no_code_of_a_checkpoint_runs(convert, tmp_path, state, zipped, function, status):
+    """PyTorch refuses some modules outright. Anything else gets a stand-in."""
+    contents = {"state_dict": state, "extra": Intruder(function, tmp_path / "ran")}
     torch.save(contents, tmp_path / "in.pth", _use_new_zipfile_serialization=zipped)
-    status, text = convert("in.pth", "out.safetensors")
-    assert status == 1 and "makedirs" in text
+    assert convert("in.pth", "out.safetensors")[0] == status
     assert not (tmp_path / "ran").exists()
 
 

@@ -2,7 +2,6 @@
 
 import re
 import warnings
-import zipfile
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -15,6 +14,7 @@ from voxlace._convert import write_file
 from voxlace.errors import FormatError
 
 _MAX_DEPTH = 16
+_MAX_STAND_INS = 64
 _WRAPPER_PREFIXES = ("module.", "_orig_mod.")  # Of DataParallel, and of torch.compile.
 
 
@@ -36,24 +36,26 @@ class _InertMapping:
 
 
 def _load(path: Path) -> object:
-    with path.open("rb") as file:
-        try:
-            zipped = zipfile.is_zipfile(file)  # Only this format can be searched for names.
-            names = torch.serialization.get_unsafe_globals_in_checkpoint(path) if zipped else []
-            stand_ins: list[Any] = [
-                (_InertMapping if name.lower().endswith("dict") else _Inert, name) for name in names
-            ]
-            file.seek(0)
-            with torch.serialization.safe_globals(stand_ins), warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # Of pickle protocols, and of TorchScript.
-                return torch.load(file, map_location="cpu", weights_only=True)
-        except Exception as error:  # A damaged pickle can raise almost anything.
-            # PyTorch wraps the cause in advice to run the file's code.
-            cause = re.split(r"\. |\n", str(error.__context__ or error).strip())[0]
-            raise FormatError(
-                f"{path} is no checkpoint that can be read without running its code: "
-                f"{cause or type(error).__name__}"
-            ) from error
+    """PyTorch names one unknown class at a time, and each gets a stand-in for the next try."""
+    stand_ins: list[Any] = []
+    with path.open("rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Of pickle protocols, and of TorchScript.
+        while True:
+            try:
+                file.seek(0)
+                with torch.serialization.safe_globals(stand_ins):
+                    return torch.load(file, map_location="cpu", weights_only=True)
+            except Exception as error:  # A damaged pickle can raise almost anything.
+                # PyTorch wraps the cause in advice to run the file's code.
+                cause = re.split(r"\. |\n", str(error.__context__ or error).strip())[0]
+                unknown = re.search(r"GLOBAL (\S+) was not an allowed", cause)
+                if not unknown or len(stand_ins) == _MAX_STAND_INS:
+                    raise FormatError(
+                        f"{path} is no checkpoint that can be read without running its code: "
+                        f"{cause or type(error).__name__}"
+                    ) from error
+                name = unknown[1]
+                stand_ins.append((_InertMapping if name.lower().endswith("dict") else _Inert, name))
 
 
 def _dictionaries(
