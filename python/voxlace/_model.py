@@ -96,7 +96,7 @@ class Model:
             interpolated.
         threads: default: OMP_NUM_THREADS, or else the processors that the process may use.
         device: "cpu", "cuda" or "cuda:N". Arrays stay in the host's memory.
-        precision: "f32" or, on a GPU, "tf32", "f16" or "bf16".
+        precision: of the products in convolutions: "f32", "bf16" or, on a GPU, "tf32" or "f16".
     """
 
     def __init__(
@@ -141,6 +141,8 @@ class Model:
         self.classes = tuple(info.class_names[i].decode() for i in range(info.class_count))
         self.detects: bool = info.detects
         self.parameters: int = info.parameters
+        # A processor without instructions for bfloat16 runs float32.
+        self.precision = _abi.Precision(lib.vlx_context_precision(self._context)).name.lower()
 
     def _create(
         self, path: Path, source: _abi.Weights, fields: int | None, per_point: bool | str

@@ -119,6 +119,12 @@ def test_weights_choose_the_fields_and_are_found_beside_the_description(descript
         np.testing.assert_array_equal(features(other, cloud(0)), features(beside, cloud(0)))
 
 
+def test_bfloat16_is_near_float32(description, model):
+    rounded = voxlace.Model(description, random_weights=True, fields=4, precision="bf16")
+    error = golden.error(features(rounded, cloud(0)), features(model, cloud(0)))
+    assert error < 1e-2 and rounded.precision == ("bf16" if error else "f32")
+
+
 def test_results_outlive_the_next_run_and_the_model(description):
     model = voxlace.Model(description, random_weights=True)
     first = features(model, cloud(0))

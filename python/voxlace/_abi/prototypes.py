@@ -32,6 +32,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "vlx_context_destroy": (None, PTR),
     "vlx_context_threads": (c_int32, PTR),
     "vlx_context_isa": (c_int, PTR),
+    "vlx_context_precision": (c_int, PTR),
     "vlx_context_memory": (s.ArenaUsage, PTR),
     "vlx_context_measure_peak": (STATUS, PTR, PTR),
     "vlx_key_make": (STATUS, c_int32, PTR, c_char_p, KEY),

@@ -54,7 +54,7 @@ def _load(path: Path) -> object:
                         f"{path} is no checkpoint that can be read without running its code: "
                         f"{cause or type(error).__name__}"
                     ) from error
-                name = unknown[1]
+                name = unknown[1] if "." in unknown[1] else f"builtins.{unknown[1]}"
                 stand_ins.append((_InertMapping if name.lower().endswith("dict") else _Inert, name))
 
 
