@@ -27,6 +27,7 @@ class Files {
     if (!mkdtemp(folder_.data())) throw std::runtime_error("cannot make " + folder_);
     weights = folder_ + "/weights.safetensors";
     scan = folder_ + "/scan.bin";
+    fields = std::to_string(points.fields);
     Check(vlx_trainer_save_weights(trainer, weights.c_str()));
     Check(vlx_file_write(scan.c_str(), points.values.data(), points.values.size() * sizeof(float)));
   }
@@ -40,6 +41,7 @@ class Files {
   std::string model;
   std::string weights;
   std::string scan;
+  std::string fields;
 
  private:
   std::string folder_ = fs::temp_directory_path() / "voxlace-bench-XXXXXX";
@@ -68,8 +70,9 @@ void FirstFrame(benchmark::State &state, const std::string &input, const std::st
   const Files files(name, input);
   malloc_trim(0);
   Time(state, [&] {
-    state.counters["resident_MB"] = RunCommand(
-        {"run", files.model.c_str(), files.scan.c_str(), "--weights", files.weights.c_str()});
+    state.counters["resident_MB"] =
+        RunCommand({"run", files.model.c_str(), files.scan.c_str(), "--fields",
+                    files.fields.c_str(), "--weights", files.weights.c_str()});
   });
 }
 
