@@ -182,8 +182,9 @@ vlx_status vlx_loader_keep(vlx_loader *loader, const vlx_tensor_request *request
 
   // The source's own shape is kept, so that its library can read what is saved.
   const vlx_tensor *source = vlx_loader_find(loader, name);
-  vlx_parameter made = {.tensor = {vlx_pool_string(&graph->pool, bare), VLX_F32,
-                                   source ? source->rank : request->rank},
+  vlx_parameter made = {.tensor = {.name = vlx_pool_string(&graph->pool, bare),
+                                   .type = VLX_F32,
+                                   .rank = source ? source->rank : request->rank},
                         .learns = learns && graph->trains};
   memcpy(made.tensor.shape, source ? source->shape : request->shape,
          made.tensor.rank * sizeof(int64_t));
