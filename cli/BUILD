@@ -1,4 +1,5 @@
-load("//bazel:defs.bzl", "vlx_c_binary", "vlx_c_library")
+load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//bazel:defs.bzl", "C_FLAGS", "vlx_c_binary", "vlx_c_library")
 
 vlx_c_binary(
     name = "voxlace",
@@ -42,5 +43,19 @@ vlx_c_library(
         "//third_party/jansson",
         "//third_party/libpng",
         "//third_party/popt",
+    ],
+)
+
+# The program itself as a test, so that qemu runs it too.
+cc_test(
+    name = "selftest",
+    srcs = ["gpu_no_cuda.c"],
+    args = ["selftest"],
+    copts = C_FLAGS,
+    env = {"OMP_WAIT_POLICY": "passive"},
+    linkstatic = True,
+    deps = [
+        ":commands",
+        "//:voxlace",
     ],
 )

@@ -6,5 +6,6 @@
 extern const command command_run;
 extern const command command_bench_kernel_map;
 extern const command command_bench_peak;
+extern const command command_selftest;
 
 #endif

@@ -69,5 +69,13 @@ TEST_F(DeviceTest, BenchCommandsRunOnIt) {
   EXPECT_GT(Number(Reports().at(0), "gflops"), 0);
 }
 
+TEST_F(DeviceTest, TheSelftestFindsTheGpu) {
+  ASSERT_EQ(Run("selftest --isa portable --threads 1 --json"), 0) << err_;
+  const std::vector<Json> reports = Reports();
+  ASSERT_EQ(reports.size(), 2U);
+  EXPECT_STREQ(json_string_value(At(reports[1], "device")), "cuda:0");
+  EXPECT_TRUE(json_equal(At(reports[0], "hashes"), At(reports[1], "hashes")));
+}
+
 }  // namespace
 }  // namespace vlxtest
