@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/destinations.h"
+#include "cli/installed.h"
 #include "cli/results.h"
 
 static bool check_usage(const options *given) {
@@ -66,12 +67,30 @@ static int run_all(const options *given, const device *on, const destinations *p
   return failures > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int run(const options *given, const device *on) {
+static int plan_and_run(const options *given, const device *on) {
   destinations plan = {0};
   const int status = check_usage(given) && destinations_plan(given, on->cpu, &plan)
                          ? run_all(given, on, &plan)
                          : report_complaint(EXIT_USAGE);
   destinations_release(&plan);
+  return status;
+}
+
+// An installed model may be given by its name, and then brings its weights, if it has any.
+static int run(const options *given, const device *on) {
+  const char *name = given->operand_count > 0 ? given->operands[0] : NULL;
+  char *model = name ? installed_file(name, ".json") : NULL;
+  if (!model) return plan_and_run(given, on);
+  char *weights = installed_file(name, ".safetensors");
+  options named = *given;
+  if (!given->text[OPTION_WEIGHTS] && !given->text[OPTION_RANDOM_WEIGHTS]) {
+    named.text[OPTION_WEIGHTS] = weights;
+  }
+  named.operands[0] = model;
+  const int status = plan_and_run(&named, on);
+  named.operands[0] = name;  // The list is the parser's, which releases its words.
+  free(weights);
+  free(model);
   return status;
 }
 
