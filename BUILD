@@ -69,18 +69,36 @@ cc_library(
     ],
 ) for variant in VARIANTS]
 
-cc_binary(
-    name = "libvoxlace.so",
+# The second is the one that is installed. Until 1.0, each minor version has an ABI of its own.
+[cc_binary(
+    name = soname,
     linkopts = [
-        "-Wl,-soname,libvoxlace.so",
+        "-Wl,-soname," + soname,
         "-Wl,--as-needed",
+        "-Wl,--version-script=$(location //bazel:exports.lds)",
     ],
     linkshared = True,
-    deps = [":voxlace"],
-)
+    deps = [
+        ":voxlace",
+        "//bazel:exports.lds",
+    ],
+) for soname in [
+    "libvoxlace.so",
+    "libvoxlace.so.0.1",
+]]
 
 static_bundle(
     name = "static",
     library_name = "voxlace",
     deps = [":voxlace"],
+)
+
+# What tools/install/install.sh needs to have been built.
+filegroup(
+    name = "installed",
+    srcs = [
+        ":libvoxlace.so.0.1",
+        ":static",
+        "//cli:voxlace",
+    ],
 )

@@ -1,5 +1,7 @@
 package(default_visibility = ["//visibility:public"])
 
+exports_files(["exports.lds"])
+
 config_setting(
     name = "sanitized",
     define_values = {"sanitize": "on"},

@@ -96,9 +96,10 @@ def vlx_test(name, deps = [], size = "medium", **kwargs):
     )
 
 def _static_bundle_impl(ctx):
-    objects = []
+    objects, flags = [], []
     inputs = depset(transitive = [d[CcInfo].linking_context.linker_inputs for d in ctx.attr.deps])
     for linker_input in inputs.to_list():
+        flags += linker_input.user_link_flags
         if linker_input.owner.workspace_name == ctx.label.workspace_name:
             for library in linker_input.libraries:
                 objects += library.pic_objects or library.objects or []
@@ -112,10 +113,12 @@ def _static_bundle_impl(ctx):
         mnemonic = "StaticBundle",
         use_default_shell_env = True,
     )
-    return [DefaultInfo(files = depset([archive]))]
+    needs = ctx.actions.declare_file("lib%s.flags" % ctx.attr.library_name)
+    ctx.actions.write(needs, " ".join(depset(flags).to_list()) + "\n")
+    return [DefaultInfo(files = depset([archive, needs]))]
 
 static_bundle = rule(
-    doc = "One archive holding the objects of deps and of everything they depend on here.",
+    doc = "One archive of the objects of deps and all that they depend on here, and its link flags.",
     implementation = _static_bundle_impl,
     attrs = {
         "deps": attr.label_list(providers = [CcInfo]),
