@@ -25,6 +25,13 @@ void vlx_stage_open(vlx_stage *stage, const vlx_queue *device) {
 vlx_status vlx_stage_close(vlx_stage *stage) {
   // A download may still be on its way to the memory that is freed here.
   if (stage->status != VLX_OK && stage->copies) stage->device->backend->wait(stage->device);
+  // The stage's arena takes any refusal of its lender for a lack of memory.
+  const vlx_arena *lender = stage->device->arena;
+  if (stage->status == VLX_ERROR_MEMORY && lender && lender->status == VLX_ERROR_CAPACITY) {
+    stage->status =
+        VLX_FAIL(VLX_ERROR_CAPACITY, "the %s holds %zu bytes, and the CPU needs more",
+                 lender->borrowed ? "workspace" : "fixed arena", lender->spaces[0].slab_bytes);
+  }
   vlx_arena_destroy(&stage->arena);
   return stage->status;
 }
