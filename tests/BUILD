@@ -11,6 +11,9 @@ CONFORMANCE = [
     "//tests/engine:cases",
     "//tests/engine:golden_cases",
     "//tests/net:cases",
+    "//tests/operators:cases",
+    "//tests/operators:golden_cases",
+    "//tests/training:cases",
 ]
 
 vlx_test(

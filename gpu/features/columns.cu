@@ -87,18 +87,18 @@ auto *kernel_for(vlx_column_function function) {
 }  // namespace
 }  // namespace vlx::features
 
-vlx_status vlx_gpu_by_column(const vlx_queue *queue, const vlx_column_job *given) {
+vlx_status vlx_gpu_by_column(const vlx_queue *queue, const vlx_column_job *job) {
   using namespace vlx::features;
-  vlx_column_job job = *given;
-  if (!job.starts) job.groups = {1, nullptr};
-  const int32_t channels = job.a.channels;
-  const int32_t slots = job.rows.capacity / VLX_COLUMN_CHUNK + job.groups.capacity;
+  vlx_column_job launched = *job;
+  if (!launched.starts) launched.groups = {1, nullptr};
+  const int32_t channels = launched.a.channels;
+  const int32_t slots = launched.rows.capacity / VLX_COLUMN_CHUNK + launched.groups.capacity;
   vlx_column_total *totals = VLX_SCRATCH(queue->arena, vlx_column_total, (size_t)slots * channels);
   VLX_TRY(queue->arena->status);
-  VLX_TRY(
-      vlx_gpu_launch(queue, kernel_for(job.function), cell_threads(slots, channels), job, totals));
-  VLX_TRY(vlx_gpu_launch(queue, merge_chunks, cell_threads(job.groups.capacity, channels), job,
-                         totals));
+  VLX_TRY(vlx_gpu_launch(queue, kernel_for(launched.function), cell_threads(slots, channels),
+                         launched, totals));
+  VLX_TRY(vlx_gpu_launch(queue, merge_chunks, cell_threads(launched.groups.capacity, channels),
+                         launched, totals));
   vlx_arena_give(queue->arena, totals);
   return VLX_OK;
 }

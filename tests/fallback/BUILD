@@ -41,8 +41,14 @@ NEED_DEVICE_SCRATCH = [
     "Workspace.LeavesTheContextUntouched",
 ]
 
+# These take long too, so only the toy with memory of its own runs them.
+ONCE_IS_ENOUGH = [
+    "Every*.LeaksNothing*",
+    "EveryTrainer.ReachesTheSameBits*",
+]
+
 LEFT_OUT = {
-    "host": SLOW,
+    "host": SLOW + ONCE_IS_ENOUGH,
     "own": SLOW + NEED_DEVICE_SCRATCH,
 }
 
@@ -61,5 +67,7 @@ LEFT_OUT = {
         "//tests/detection:cases",
         "//tests/engine:cases",
         "//tests/net:cases",
+        "//tests/operators:cases",
+        "//tests/training:cases",
     ],
 ) for memory, left_out in LEFT_OUT.items()]

@@ -20,7 +20,7 @@ struct Scans {
   vlx_points views[2];
 };
 
-TEST(EveryLayer, HasTheCpusBitsFromTheFirstFrameToAReplay) {
+TEST(GpuEveryLayer, HasTheCpusBitsFromTheFirstFrameToAReplay) {
   const Context contexts[] = {MakeContext(), MakeCpuContext()};
   const Model gpu = MakeModel(LoadText(contexts[0], kEveryLayer));
   const Model cpu = MakeModel(LoadText(contexts[1], kEveryLayer));
@@ -62,7 +62,7 @@ Floats Train(const vlx_context *context, int steps) {
   return record;
 }
 
-TEST(EveryLayer, TrainsToTheCpusBits) {
+TEST(GpuEveryLayer, TrainsToTheCpusBits) {
   constexpr int kSteps = 4;
   const Floats expected = Train(MakeCpuContext(), kSteps);
   EXPECT_LT(expected[kSteps - 1], expected[0]);
