@@ -215,6 +215,13 @@ def test_a_sequence_names_its_modules_and_calls_their_hooks():
     conv.load_state_dict({"weight": conv.weight, "bias": conv.bias}, strict=True)
 
 
+def test_plain_modules_take_features_whose_indices_are_yet_to_be_replaced():
+    x = sp.SparseConvTensor(torch.randn(3, 2), torch.tensor([[0, 0], [0, 1], [0, 2]]), [3], 1)
+    x = sp.SubMConv1d(2, 2, 3)(x)
+    norm, rows = torch.nn.BatchNorm1d(2), x.features[:2]
+    assert torch.equal(sp.SparseSequential(norm)(x.replace_feature(rows)).features, norm(rows))
+
+
 def test_an_activation_follows_the_added_input():
     x, layer = sample(), sp.SubMConv3d(4, 4, 3)
     expected = F.leaky_relu(layer(x).features + x.features, 0.3)

@@ -97,12 +97,49 @@ def test_other_types_and_devices_are_refused_by_name():
         core.Manager(torch.device("meta"))
 
 
-def test_a_second_derivative_is_refused():
+LAYERS = [
+    ME.MinkowskiConvolution(4, 4, 3, dimension=3).requires_grad_(False),
+    ME.MinkowskiInstanceNorm(4).requires_grad_(False),
+    ME.MinkowskiAvgPooling(2, 2, dimension=3),
+    lambda x: x * x,
+]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_second_derivative_is_refused(layer):
+    """As in a gradient penalty, the gradient that arrives at the layer is a constant."""
     x = tensor()
-    loss = small_net()(ME.SparseTensor(x.F.requires_grad_(), x.C)).F.square().sum()
-    (gradient,) = torch.autograd.grad(loss, x.F, create_graph=True)
-    with pytest.raises(RuntimeError, match="once_differentiable"):
-        gradient.sum().backward()
+    x.requires_grad_()
+    with pytest.raises(NotImplementedError, match="create_graph"):
+        torch.autograd.grad(layer(x).F.sum(), x.F, create_graph=True)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_trace_is_refused(layer):
+    x = tensor()
+    with torch.no_grad(), pytest.raises(NotImplementedError, match=r"jit\.trace"):
+        torch.jit.trace(lambda rows: layer(x._like(rows)).F, x.F)
+
+
+def test_parameters_may_move_between_the_two_passes():
+    """As they do when a trainer offloads them."""
+    net, x = small_net(), tensor()
+    expected = step(net, x)[1:]
+    loss = net(x).F.square().sum()
+    for parameter in net.parameters():
+        parameter.data = torch.stack([parameter.data, parameter.data + 1], -1)[..., 0]
+    gradients = torch.autograd.grad(loss, list(net.parameters()))
+    torch.testing.assert_close(list(gradients), expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [(2**32 + 1, torch.int64), (2**64 - 1, torch.uint64), (2**31, torch.uint32), (3e9, None)],
+)
+def test_coordinates_never_wrap(value, dtype):
+    with pytest.raises(ValueError, match="int32"):
+        ME.SparseTensor(torch.ones(1, 1), torch.tensor([[0, value]], dtype=dtype))
 
 
 def step(net, x):
@@ -202,7 +239,7 @@ def test_a_thousand_training_steps_leave_memory_flat(threads):
     finally:
         tracemalloc.stop()
         gc.enable()
-    assert len(arenas) == 1 and blocks > 0
+    assert len(arenas) == 1 and arenas[0] > 0 and blocks > 0
     assert after[:2] == (arenas, blocks)
     assert after[2] - objects < 50
     assert growth < 50_000
@@ -238,7 +275,7 @@ def test_a_call_from_another_stream_is_fenced():
     assert log.mock_calls == [call.work(), *fenced]
 
 
-@pytest.mark.skipif(not ME.is_cuda_available(), reason="there is no GPU")
+@pytest.mark.gpu
 def test_a_gpu_gives_the_results_of_the_cpu():
     x = tensor()
     with torch.cuda.stream(torch.cuda.Stream()):

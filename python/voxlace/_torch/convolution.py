@@ -8,7 +8,6 @@ import ctypes
 from typing import Any, NamedTuple
 
 import torch
-from torch.autograd.function import once_differentiable
 
 from voxlace import _abi
 from voxlace._abi import lib
@@ -35,7 +34,18 @@ class _Job(NamedTuple):
     target: Map
     kernel_map: int
 
+    def parameters(
+        self, kernel: torch.Tensor, bias: torch.Tensor | None
+    ) -> tuple[torch.Tensor, torch.Tensor | None]:
+        _, _, in_channels, out_channels, groups = self.convolution
+        count = self.region.taps * in_channels * out_channels // max(groups, 1)
+        device = self.target.manager.device
+        weights = tensors.values(kernel, "kernel", count, device)
+        assert weights is not None
+        return weights, tensors.values(bias, "bias", out_channels, device)
+
     def options(self, kernel: torch.Tensor, bias: torch.Tensor | None) -> _abi.ConvOptions:
+        """For the results of parameters(), which the caller keeps alive."""
         _, layout, in_channels, out_channels, groups = self.convolution
         shape = self.target.dims, self.region.struct, in_channels, out_channels, layout
         return _abi.ConvOptions(*shape, kernel.data_ptr(), address(bias), groups=groups)
@@ -65,9 +75,10 @@ class _Convolve(torch.autograd.Function):
         return _forward(job, features, kernel, bias)
 
     @staticmethod
-    @once_differentiable
+    @tensors.first_order
     def backward(ctx: Node, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         features, kernel, bias = ctx.saved_tensors
+        kernel, bias = ctx.job.parameters(kernel, bias)  # Their `.data` may have been replaced.
         manager = ctx.job.target.manager
         gradient = tensors.rows(gradient, manager.device)
         of_features, of_kernel, of_bias = (
@@ -93,15 +104,12 @@ def convolve(
     target: Map | None = None,
 ) -> tuple[torch.Tensor, Map]:
     """Returns the output and its map: `target`, or else the region's."""
-    region, _, in_channels, out_channels, groups = convolution
-    device = source.manager.device
-    rows = tensors.rows(features, device)
+    region, in_channels = convolution.region, convolution.in_channels
+    rows = tensors.rows(features, source.manager.device)
     if rows.shape[1] != in_channels:
         raise ArgumentError(f"the layer takes {in_channels} channels, and is given {rows.shape[1]}")
     compiled = compile_region(region, source.dims)
-    count = compiled.taps * in_channels * out_channels // max(groups, 1)
-    weights = tensors.values(kernel, "kernel", count, device)
-    bias = tensors.values(bias, "bias", out_channels, device)
     job = _Job(convolution, compiled, *source.kernel_map(region, target))
+    weights, bias = job.parameters(kernel, bias)
     run: Any = _Convolve.apply if tensors.needs_gradient(rows, weights, bias) else _forward
     return tensors.narrowed(run(job, rows, weights, bias), features), job.target

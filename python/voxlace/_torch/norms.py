@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeAlias
 import torch
 import torch.distributed as dist
 from torch import nn
-from torch.autograd.function import once_differentiable
 
 from voxlace import _abi
 from voxlace._abi import NormKind, lib
@@ -37,6 +36,11 @@ class _Job(NamedTuple):
         return _abi.Norm(self.kind, self.eps, *arrays, self.total_rows is not None)
 
 
+def _parameters(rows: torch.Tensor, weight: Optional, bias: Optional) -> tuple[Optional, Optional]:
+    shape = rows.shape[1], rows.device
+    return tensors.values(weight, "weight", *shape), tensors.values(bias, "bias", *shape)
+
+
 def _forward(job: _Job, rows: torch.Tensor, weight: Optional, bias: Optional) -> torch.Tensor:
     manager, out = job.manager, memory.empty(rows.shape, rows.device)
     # A batch norm sums nothing here, and without a key it reads the rows in their order in memory.
@@ -55,9 +59,10 @@ class _Normalize(torch.autograd.Function):
         return _forward(job, rows, weight, bias)
 
     @staticmethod
-    @once_differentiable
+    @tensors.first_order
     def backward(ctx: Node, gradient: torch.Tensor) -> tuple[Optional, ...]:
         job, (rows, weight, bias) = ctx.job, ctx.saved_tensors
+        weight, bias = _parameters(rows, weight, bias)  # Their `.data` may have been replaced.
         manager, gradient = job.manager, tensors.rows(gradient, rows.device)
         sums = memory.empty((2, rows.shape[1]), rows.device)
         arguments = manager.handle, job.key, job.norm(weight, bias), matrix(rows), matrix(gradient)
@@ -77,8 +82,7 @@ class _Normalize(torch.autograd.Function):
 
 
 def _normalize(job: _Job, rows: torch.Tensor, weight: Optional, bias: Optional) -> torch.Tensor:
-    weight = tensors.values(weight, "weight", rows.shape[1], rows.device)
-    bias = tensors.values(bias, "bias", rows.shape[1], rows.device)
+    weight, bias = _parameters(rows, weight, bias)
     run: Any = _Normalize.apply if tensors.needs_gradient(rows, weight, bias) else _forward
     result: torch.Tensor = run(job, rows, weight, bias)
     return result

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import torch
-from torch.autograd.function import once_differentiable
 
 from voxlace import _abi
 from voxlace._abi import Arithmetic, Reduction, lib
@@ -49,7 +48,7 @@ class _Reduce(torch.autograd.Function):
         return _reduce(route, reduction, rows)
 
     @staticmethod
-    @once_differentiable
+    @tensors.first_order
     def backward(ctx: Node, gradient: torch.Tensor) -> tuple[None, None, torch.Tensor]:
         route, (features,) = ctx.route, ctx.saved_tensors
         gradient = tensors.rows(gradient, route.manager.device)
@@ -93,7 +92,7 @@ class _Combine(torch.autograd.Function):
         return _combine(job, a, b)
 
     @staticmethod
-    @once_differentiable
+    @tensors.first_order
     def backward(ctx: Node, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         job, wanted = ctx.job, ctx.needs_input_grad[1:]
         if job.arithmetic != Arithmetic.MULTIPLY:

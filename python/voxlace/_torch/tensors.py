@@ -1,6 +1,8 @@
 """Tensors as the library takes them: float32 rows and int32 coordinates."""
 
-from typing import Any, TypeAlias
+import functools
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -13,6 +15,7 @@ from .recording import recordable
 
 Array: TypeAlias = torch.Tensor | npt.NDArray[Any]
 Node: TypeAlias = Any  # Autograd's `ctx`, whose attributes are made as it runs.
+Gradients = TypeVar("Gradients")
 
 
 def as_tensor(array: Array) -> torch.Tensor:
@@ -54,12 +57,20 @@ def to_int32(coordinates: torch.Tensor) -> torch.Tensor:
     """Rounds down, and refuses what would wrap."""
     if coordinates.dtype == torch.int32:
         return coordinates
+    if coordinates.dtype == torch.uint64:  # As int64, the largest would become negative.
+        coordinates = coordinates.double()
     whole = coordinates.detach().floor() if coordinates.is_floating_point() else coordinates.long()
     if whole.numel():
         low, high = (end.item() for end in whole.aminmax())
         if not -(2**31) <= low <= high < 2**31:
             raise RangeError(f"coordinates from {low} to {high} are not finite, or leave int32")
     return whole.int()
+
+
+def refuse_tracing() -> None:
+    """A trace does not see the library write, and so would give uninitialised memory."""
+    if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+        raise UnsupportedError("voxlace does not support torch.jit.trace: use voxlace.export")
 
 
 def floats(tensor: torch.Tensor, name: str, device: torch.device) -> torch.Tensor:
@@ -77,6 +88,7 @@ def floats(tensor: torch.Tensor, name: str, device: torch.device) -> torch.Tenso
 
 def rows(tensor: torch.Tensor, device: torch.device, name: str = "features") -> torch.Tensor:
     """A float32 matrix that has a pitch. Slices of channels are not copied."""
+    refuse_tracing()
     tensor = floats(tensor, name, device)
     if tensor.ndim != 2:
         raise ArgumentError(f"the {name} must be a matrix, and have the shape {list(tensor.shape)}")
@@ -112,6 +124,20 @@ def address(tensor: torch.Tensor | None) -> int | None:
 def narrowed(result: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
     """A result has the type of the features that it came from."""
     return result if features.dtype == torch.float32 else result.to(features.dtype)
+
+
+def first_order(
+    backward: Callable[[Node, torch.Tensor], Gradients],
+) -> Callable[[Node, torch.Tensor], Gradients]:
+    """PyTorch's `once_differentiable` would often let a second derivative be zero in silence."""
+
+    @functools.wraps(backward)
+    def checked(ctx: Node, gradient: torch.Tensor) -> Gradients:
+        if torch.is_grad_enabled():
+            raise UnsupportedError("voxlace has no second derivatives: remove create_graph=True")
+        return backward(ctx, gradient)
+
+    return checked
 
 
 def needs_gradient(*tensors: torch.Tensor | None) -> bool:

@@ -8,6 +8,7 @@ from voxlace import _abi
 from voxlace._abi import lib
 from voxlace._arguments import int32
 from voxlace._torch.engine import cuda_options
+from voxlace._torch.tensors import refuse_tracing
 from voxlace.errors import ArgumentError, UnsupportedError
 
 _local = threading.local()
@@ -30,6 +31,7 @@ def context_for(device: torch.device) -> _abi.Handle:
 
 def dense_rows(tensor: torch.Tensor, what: str, columns: int | None = None) -> torch.Tensor:
     """A contiguous float32 matrix, apart from autograd."""
+    refuse_tracing()
     if tensor.ndim != 2 or columns not in (None, tensor.shape[1]):
         shape = list(tensor.shape)
         raise ArgumentError(f"{what} has the shape {shape}; it must be [N, {columns or 'C'}]")

@@ -86,7 +86,9 @@ class SparseSequential(SparseModule):
         for module in self:
             if is_spconv_module(module) or not isinstance(input, SparseConvTensor):
                 input = module(input)
-            elif made := input._cells.ready_map(input.spatial_shape):
+                continue
+            made = input._cells.ready_map(input.spatial_shape)
+            if made and made.rows == core.row_count(input.features):
                 input = input.replace_feature(core.run_module(module, input.features, made))
             else:
                 input = input.replace_feature(module(input.features))
