@@ -3,6 +3,7 @@
 import json
 import subprocess
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -49,6 +50,7 @@ def voxels(seed=0):
 
 def assert_same_rows(output, coords, values, tolerance=1e-4):
     ours, theirs = order(output.coords), order(coords)
+    assert len(ours)
     assert output.coords[ours].tolist() == coords[theirs].tolist()
     assert_near(output.features[ours], values[theirs], tolerance)
 
@@ -111,7 +113,7 @@ def test_a_second_backbone_gives_the_golden_answer(
 
 def generate(m, x):
     x = m.up(m.down(x))
-    return ME.MinkowskiPruning()(x, (m.score(x).F > 0.1).squeeze())
+    return ME.MinkowskiPruning()(x, (m.score(x).F > 0).squeeze())
 
 
 def pyramid(m, x):
@@ -130,6 +132,13 @@ def plain_functions(m, x):
     b = F.normalize(F.elu(x.F.clone(), 0.5, inplace=True) - F.leaky_relu(x.F, 0.2).tanh())
     joined = F.silu(torch.cat([a, b.view(b.shape[0], -1)], -1)).softmax(dim=1)
     return ME.SparseTensor(F.dropout(joined, training=m.training), x.C)
+
+
+def unit_rows(m, x):
+    a = m.a(x).F
+    lengths = torch.norm(a, p=2, dim=1, keepdim=True), torch.linalg.vector_norm(a, 2, -1, True)
+    joined = torch.cat([a / lengths[0], a / lengths[1], x.F / x.F.norm(dim=1, keepdim=True)], 1)
+    return ME.SparseTensor(joined, x.C)
 
 
 CROSS = ME.KernelGenerator(3, region_type=ME.RegionType.HYPER_CROSS, dimension=3)
@@ -153,7 +162,7 @@ MINKOWSKI = {
         generate,
         down=conv(stride=2),
         up=ME.MinkowskiGenerativeConvolutionTranspose(4, 4, 2, 2, dimension=3),
-        score=conv(4, 1, 1, bias=True),
+        score=conv(4, 1, 1),
     ),
     "unions": lambda: Net(
         lambda m, x: (m.a(x) + x - x) * m.b(x, m.a(x)), a=conv(expand_coordinates=True), b=conv()
@@ -162,6 +171,7 @@ MINKOWSKI = {
         lambda m, x: ME.SparseTensor(m.a.bias * (2 * x.F / 5 - torch.arange(4.0)) + 0.5, x.C),
         a=conv(bias=True),
     ),
+    "unit_rows": lambda: Net(unit_rows, a=conv()),
     "pools": lambda: Net(pyramid),
     "broadcasts": lambda: Net(broadcasts),
     "functions": lambda: Net(plain_functions, norm=nn.LayerNorm(2)),
@@ -305,6 +315,10 @@ def copy_into_a_buffer(m, x):
         (lambda m, x: torch.ones(3), "does not come from the input"),
         (lambda m, x: F.leaky_relu(x.F, torch.rand(()).item()), "depend on its input"),
         (lambda m, x: F.linear(x.F, torch.rand(4, 4)), "differs from the module's"),
+        (lambda m, x: x.F / x.F.norm(1, 1, True), "norm .* L2"),
+        (lambda m, x: x.F / m.a(x).F.norm(2, 1, True), "another tensor's rows"),
+        (lambda m, x: [x, SimpleNamespace(heads=[m.a(x)])], '"1" is a SimpleNamespace'),
+        (lambda m, x: {1: x, "1": m.a(x)}, 'two outputs .* "1"'),
         (lambda m, x: None, "returns no tensor"),
         (write_through_a_view, "into a view"),
         (write_through_data, "exp_"),
@@ -318,6 +332,25 @@ def test_what_cannot_be_expressed_is_named_and_nothing_is_written(function, mess
         voxlace.export(net, tensor(), tmp_path / "net")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("net.json", "older")]
     assert net.training
+
+
+def test_other_objects_pass_through_the_module(exported):
+    example = {"x": tensor(), "calibration": SimpleNamespace(axes=torch.eye(3)), "id": "7"}
+    net = Net(lambda m, batch: batch | {"x": m.a(batch["x"]), "n": batch["x"].shape[0]}, a=conv())
+    assert list(exported(net, example).run_voxels(tensor().C, tensor().F).outputs) == ["x"]
+
+
+def test_an_output_without_rows_cannot_be_checked(exported):
+    with pytest.raises(ValueError, match="no rows to check"):
+        exported(Net(lambda m, x: ME.MinkowskiPruning()(x, x.F[:, 0] > 100)), tensor())
+
+
+@pytest.mark.parametrize("mode", ["UNWEIGHTED_AVERAGE", "UNWEIGHTED_SUM", "MAX_POOL"])
+def test_points_are_merged_as_the_example_was(mode, exported):
+    net, scan, how = conv(), features(300, 4), ME.SparseTensorQuantizationMode[mode]
+    x = ME.SparseTensor(scan, ME.utils.batched_coordinates([scan[:, :3]]), quantization_mode=how)
+    model = exported(net, x, input={"fields": list("xyzi"), "voxel_size": 1})
+    assert_same_rows(model.run(scan).outputs["features"], x.C, net(x).F)
 
 
 def test_edited_indices_are_not_forgotten(exported):

@@ -3,7 +3,6 @@
 The model's coordinates are always (z, y, x), so the kernels of a graph in (x, y, z) are turned.
 """
 
-import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from voxlace._convert import write_file
+from voxlace._description import to_text
 from voxlace._model import Model
 from voxlace._voxelize import grid_shape
 from voxlace.errors import Error, FormatError, UnsupportedError
@@ -237,14 +237,6 @@ def _notes(graph: onnx.GraphProto, outputs: dict[str, _Value]) -> list[str]:
     return [f"note: {note}" for note in notes]
 
 
-def _as_text(description: dict[str, Any]) -> bytes:
-    """JSON with a line for each layer."""
-    layers = ",\n".join(f"    {json.dumps(layer)}" for layer in description["layers"])
-    values = {key: json.dumps(value) for key, value in description.items()}
-    values["layers"] = f"[\n{layers}\n  ]"
-    return ("{\n" + ",\n".join(f'  "{k}": {v}' for k, v in values.items()) + "\n}\n").encode()
-
-
 def convert_onnx(source: Path, destination: Path, options: Options) -> list[str]:
     """Writes the description and the weights beside it, once the library has loaded both."""
     graph = _read(source)
@@ -257,7 +249,7 @@ def convert_onnx(source: Path, destination: Path, options: Options) -> list[str]
             raise FormatError(f"no node makes the output {output.name!r}")
         name = output.name if len(graph.output) > 1 else "features"
         outputs[name] = translator.values[output.name]
-    description = _as_text(
+    description = to_text(
         {
             "format": "voxlace-model",
             "version": 1,
@@ -266,7 +258,7 @@ def convert_onnx(source: Path, destination: Path, options: Options) -> list[str]
             "layers": translator.layers,
             "outputs": {name: value.label for name, value in outputs.items()},
         }
-    )
+    ).encode()
     with tempfile.TemporaryDirectory() as folder:
         trial = Path(folder, "description.json")
         trial.write_bytes(description)

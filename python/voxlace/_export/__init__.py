@@ -12,11 +12,11 @@ import torch
 
 from voxlace import _abi
 from voxlace._arguments import PathName, text
+from voxlace._description import Json, to_text
 from voxlace._model import Model
 from voxlace.errors import ArgumentError, FileError, UnsupportedError
 
 from .example import Example
-from .graph import Json, to_text
 from .recording import Recording
 
 
@@ -51,10 +51,14 @@ def export(
         example = Example.of(example_input)
         first, second = Recording(module, example), Recording(module, example.varied())
     _check_alike(first, second)
+    for name in first.listing.outputs:
+        if not (first.has_rows(name) or second.has_rows(name)):
+            raise ArgumentError(f'the example gives the output "{name}" no rows to check')
     cells = _cell_input(example)
     if input is not None:
         _check_channels(input, example.features.shape[1])
-    description = _describe(first, cells if input is None else input, classes)
+    voxelization = {**example.input_defaults(), **(cells if input is None else input)}
+    description = _describe(first, voxelization, classes)
 
     paths[0].parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".voxlace-", dir=paths[0].parent) as folder:

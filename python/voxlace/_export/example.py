@@ -8,7 +8,9 @@ from typing import Any, TypeAlias
 import torch
 
 from voxlace import minkowski
+from voxlace._abi import Reduction
 from voxlace.errors import ArgumentError
+from voxlace.minkowski.MinkowskiTensor import REDUCTIONS
 
 from . import trees
 
@@ -56,7 +58,7 @@ class Example:
             )
         if features.dtype != torch.float32 or features.ndim != 2 or coords.ndim != 2:
             raise ArgumentError(
-                "the example's features must be a float32 matrix, as must its cells"
+                "the example's features must be a float32 matrix, and its coordinates a matrix"
             )
         if not 0 < len(features) == len(coords):
             raise ArgumentError(
@@ -67,6 +69,14 @@ class Example:
     @property
     def is_field(self) -> bool:
         return self.coords.is_floating_point()
+
+    def input_defaults(self) -> dict[str, object]:
+        """What a sparse tensor says of how its points were merged."""
+        holder = self.holders[0]
+        if isinstance(holder, minkowski.SparseTensor) and holder.quantization_mode in REDUCTIONS:
+            reduction = REDUCTIONS[holder.quantization_mode]
+            return {} if reduction == Reduction.FIRST else {"reduce": reduction.name.lower()}
+        return {}
 
     def varied(self) -> Example:
         """Two thirds of the rows, each with the features of another."""

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any
 
 import torch
 
-Json = dict[str, Any]
+from voxlace._description import Json
 
 _serials = itertools.count()
 
@@ -124,17 +122,3 @@ class Listing:
             values = tensor.detach().to("cpu", torch.float32).contiguous()
             self.weights[".".join([name, *wrapper, ending])] = values
         return name
-
-
-def to_text(description: Json) -> str:
-    """JSON with a line for each layer."""
-
-    def line(value: object) -> str:
-        return json.dumps(value, ensure_ascii=False, default=lambda array: array.tolist())
-
-    def entry(key: str) -> str:
-        if key != "layers":
-            return line(description[key])
-        return "[\n" + ",\n".join(f"    {line(layer)}" for layer in description[key]) + "\n  ]"
-
-    return "{\n" + ",\n".join(f"  {line(key)}: {entry(key)}" for key in description) + "\n}\n"

@@ -1,5 +1,8 @@
 """One run of a module: the model that it makes, and the results that the model must give."""
 
+import gc
+from collections.abc import Iterator
+from types import FunctionType, ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -7,14 +10,17 @@ import torch
 
 from voxlace import _torch as core
 from voxlace._arguments import Floats, Ints
+from voxlace._description import Json
 from voxlace._model import Model
 from voxlace.errors import UnsupportedError
 
 from . import trees
 from .example import Example, is_sparse, parts_of
-from .graph import Json, Kind, Layer, Listing
-from .recorder import Recorder
+from .graph import Kind, Layer, Listing
+from .recorder import Recorder, RowCount
 from .states import Coordinates, Form, Opaque, Partial
+
+_SEALED = type, ModuleType, FunctionType, RowCount  # They refer to far more than they hold.
 
 
 class Rows(NamedTuple):
@@ -42,18 +48,15 @@ class Recording:
         self._recorder.follow(coords, Coordinates(first))
 
         def run() -> list[_Output]:
-            result = module(*example.arguments_from(features, coords))
-            return [
-                _Output(path or "features", *(parts_of(leaf) if is_sparse(leaf) else (leaf, None)))
-                for path, leaf in trees.leaves(result)
-                if is_sparse(leaf) or isinstance(leaf, torch.Tensor)
-            ]
+            return list(self._outputs(module(*example.arguments_from(features, coords))))
 
         layers: dict[str, Layer] = {}
         self._expected: dict[str, Rows] = {}
         for output in self._recorder.run(run):
             # Every output of a model comes with its coordinates.
             if not isinstance(self._recorder.state(output.features), Coordinates):
+                if output.name in layers:
+                    raise UnsupportedError(f'two outputs would have the name "{output.name}"')
                 layers[output.name], tensor = self._resolve(output)
                 self._expected[output.name] = self._rows(layers[output.name], tensor, output.coords)
         if not layers:
@@ -63,6 +66,34 @@ class Recording:
             "spconv2" if "spatial_shape" in self.input_keys else "minkowski"
         )
         self.listing = Listing(module, self.layout, layers)
+
+    def _outputs(self, result: object) -> Iterator[_Output]:
+        for path, leaf in trees.leaves(result):
+            name = path or "features"
+            if is_sparse(leaf):
+                yield _Output(name, *parts_of(leaf))
+            elif isinstance(leaf, torch.Tensor):
+                yield _Output(name, leaf, None)
+            elif self._hides_a_result(leaf):
+                raise UnsupportedError(
+                    f'the output "{name}" is a {type(leaf).__name__}, which cannot be exported: '
+                    "return its tensors in a dict, a list or a tuple"
+                )
+
+    def _hides_a_result(self, value: object) -> bool:
+        waiting, seen = [value], set()
+        while waiting:
+            each = waiting.pop()
+            if isinstance(each, torch.Tensor):
+                if self._recorder.state(each):
+                    return True
+            elif id(each) not in seen and not isinstance(each, _SEALED):
+                seen.add(id(each))
+                waiting += gc.get_referents(each)
+        return False
+
+    def has_rows(self, name: str) -> bool:
+        return len(self._expected[name].coords) > 0
 
     def _resolve(self, output: _Output) -> tuple[Layer, torch.Tensor]:
         """The layer that makes an output, and the output in that layer's shape."""

@@ -3,10 +3,11 @@
 import torch
 
 from voxlace import _torch as core
+from voxlace._description import Json
 from voxlace._torch import Arithmetic, Direction, Map, Points, Reduction, Rule, Sampling
 
 from . import torch_rules
-from .graph import Json, Kind, Layer
+from .graph import Kind, Layer
 from .states import (
     Coordinates,
     Form,

@@ -32,6 +32,7 @@ class Form(Enum):
     CHANNELS_LAST = "a permuted tensor"
     COLUMN = "a vector"
     MASK = "a mask"
+    LENGTH = "the length of each row"
 
 
 @dataclass(frozen=True)

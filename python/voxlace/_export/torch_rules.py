@@ -134,6 +134,9 @@ def _arithmetic(op: str, *names: str) -> None:
         require(input.tensor.shape == result.shape, "with broadcasting")
         if not isinstance(other, Traced):
             return _with_constant(op, input, other)
+        if op == "divide" and (length := partial_of(other, Form.LENGTH)):
+            require(length.layer is a, "by the length of another tensor's rows")
+            return a.then("l2_norm")
         b = layer_of(other)
         require(op != "divide", "by a tensor that depends on the input")
         require(other.tensor.shape == result.shape, "with broadcasting")
@@ -286,6 +289,26 @@ def _layer_norm(
 def _normalize(result: Tensor, input: Traced, p: float, dim: int, eps: float, out: None) -> State:
     require(p == 2 and _is_channels(dim, result) and out is None, "but as the channels' L2 norm")
     return layer_of(input).then("l2_norm", eps=eps)
+
+
+@_rule("norm", "vector_norm", spaces=[torch, Tensor, torch.linalg])
+def _length(
+    result: Tensor,
+    input: Traced,
+    p: object = None,
+    dim: object = None,
+    keepdim: bool = False,
+    ord: object = None,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+) -> State:
+    euclidean = p in (None, 2, "fro") and ord in (None, 2)
+    plain = keepdim and dtype is None and out is None
+    require(
+        euclidean and plain and _is_channels(dim, result),
+        "but as the channels' L2 norm with keepdim=True",
+    )
+    return Partial(Form.LENGTH, layer_of(input, *_ROWS))
 
 
 @_rule("pad", spaces=[functional])
