@@ -19,6 +19,10 @@ class EasyDict(dict):
     pass
 
 
+class Settings(dict):
+    pass
+
+
 class Intruder:
     def __init__(self, function, path):
         self.call = function, (str(path),)
@@ -61,6 +65,7 @@ def trained(state):
         "best": np.float64(0.5),
         "history": collections.defaultdict(list, loss=[np.zeros(2)]),
         "config": EasyDict(lr=0.1, arguments=argparse.Namespace(a=1)),
+        "settings": Settings(window=collections.deque([1, 2]), last=collections.deque([3])),
         "callbacks": {"score": torch.tensor(1.0)},
         "rng": torch.get_rng_state(),
         "optimizer": optimizer.state_dict(),
@@ -69,12 +74,24 @@ def trained(state):
 
 
 @pytest.mark.parametrize("zipped", [True, False])
-@pytest.mark.parametrize("wrap", [dict, trained, lambda state: {"a": {"b": state}}])
+@pytest.mark.parametrize(
+    "wrap", [dict, trained, lambda state: {"a": {"b": state}}, lambda state: (3, [state])]
+)
 def test_a_checkpoint_gives_its_weights(convert, tmp_path, state, wrap, zipped):
     torch.save(wrap(state), tmp_path / "in.pth", _use_new_zipfile_serialization=zipped)
     status, text = convert("in.pth", "new/out.safetensors")
     assert status == 0, text
     torch.testing.assert_close(load_file(tmp_path / "new/out.safetensors"), state, rtol=0, atol=0)
+
+
+def test_no_weight_is_dropped_in_silence(convert, tmp_path, state):
+    torch.save({**state, "0._extra_state": {"scale": torch.ones(2)}}, tmp_path / "in.pth")
+    status, text = convert("in.pth", "out.safetensors")
+    assert status == 1 and "., 0._extra_state" in text
+    assert convert("in.pth", "out.safetensors", "--key", ".")[0] == 0
+    assert set(load_file(tmp_path / "out.safetensors")) == {*state, "0._extra_state.scale"}
+    torch.save({**state, "3.weight": np.ones(2)}, tmp_path / "in.pth")
+    assert "left out 3.weight" in convert("in.pth", "out.safetensors")[1]
 
 
 def test_several_sets_of_weights_need_a_key(convert, tmp_path, state):
@@ -104,7 +121,11 @@ def test_a_failure_is_named_and_leaves_the_older_file(convert, tmp_path, state):
     (tmp_path / "cut.pth").write_bytes((tmp_path / "whole.pth").read_bytes()[:-200])
     (tmp_path / "empty.pth").touch()
     torch.save(torch.nn.Linear(2, 2), tmp_path / "module.pth")
+    torch.save({"w": torch.ones(2, dtype=torch.complex128)}, tmp_path / "complex.pth")
+    torch.save({"__metadata__": torch.ones(2)}, tmp_path / "reserved.pth")
     for name, message in [
+        ("complex.pth", "w is complex"),
+        ("reserved.pth", "__metadata__"),
         ("cut.pth", "no checkpoint"),
         ("empty.pth", "no checkpoint"),
         ("absent.pth", "No such file"),

@@ -35,54 +35,86 @@ class _InertMapping:
         return OrderedDict()
 
 
+class _InertList:
+    def __new__(cls, *arguments: object) -> Any:
+        return []
+
+
+def _stand_in(stand_ins: list[tuple[type, str]], cause: str) -> bool:
+    """Adds the stand-in whose absence is the `cause`, or makes one a container, if that helps."""
+    unknown = re.search(r"GLOBAL (\S+) was not an allowed", cause)
+    if unknown and len(stand_ins) < _MAX_STAND_INS:
+        name = unknown[1] if "." in unknown[1] else f"builtins.{unknown[1]}"
+        stand_ins.append((type(f"_Inert{len(stand_ins)}", (_Inert,), {}), name))
+        return True
+    for index, (kind, name) in enumerate(stand_ins):
+        if issubclass(kind, _Inert) and f"{kind.__name__}'" in cause:
+            stand_ins[index] = _InertList if "lists" in cause else _InertMapping, name
+            return True
+    return False
+
+
 def _load(path: Path) -> object:
     """PyTorch names one unknown class at a time, and each gets a stand-in for the next try."""
-    stand_ins: list[Any] = []
+    stand_ins: list[tuple[type, str]] = []
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Of pickle protocols, and of TorchScript.
         while True:
             try:
                 file.seek(0)
-                with torch.serialization.safe_globals(stand_ins):
+                with torch.serialization.safe_globals([*stand_ins]):
                     return torch.load(file, map_location="cpu", weights_only=True)
             except Exception as error:  # A damaged pickle can raise almost anything.
                 # PyTorch wraps the cause in advice to run the file's code.
                 cause = re.split(r"\. |\n", str(error.__context__ or error).strip())[0]
-                unknown = re.search(r"GLOBAL (\S+) was not an allowed", cause)
-                if not unknown or len(stand_ins) == _MAX_STAND_INS:
+                if not _stand_in(stand_ins, cause):
                     raise FormatError(
                         f"{path} is no checkpoint that can be read without running its code: "
                         f"{cause or type(error).__name__}"
                     ) from error
-                name = unknown[1] if "." in unknown[1] else f"builtins.{unknown[1]}"
-                stand_ins.append((_InertMapping if name.lower().endswith("dict") else _Inert, name))
 
 
 def _dictionaries(
     node: object, path: tuple[str, ...], seen: set[int]
 ) -> Iterator[tuple[tuple[str, ...], Mapping[Any, Any]]]:
     """Each dictionary once, but for an optimizer's state."""
-    if not isinstance(node, Mapping) or "param_groups" in node or id(node) in seen:
+    if not isinstance(node, Mapping | list | tuple) or id(node) in seen:
+        return
+    if isinstance(node, Mapping) and "param_groups" in node:
         return
     if len(path) > _MAX_DEPTH:
         raise FormatError(f"the checkpoint is nested more than {_MAX_DEPTH} deep")
     seen.add(id(node))
-    yield path, node
-    for key, value in node.items():
+    if isinstance(node, Mapping):
+        yield path, node
+    for key, value in node.items() if isinstance(node, Mapping) else enumerate(node):
         yield from _dictionaries(value, (*path, str(key)), seen)
+
+
+def _is_weight_name(name: object) -> bool:
+    return "." in str(name) or name in ("weight", "kernel", "bias")
 
 
 def _find_state(
     found: dict[tuple[str, ...], Mapping[Any, Any]], key: str | None
 ) -> tuple[str, ...]:
-    """The path of the one innermost dictionary of tensors, or that which `key` names."""
+    """The path of the one set of weights, or that which `key` names.
+
+    Tensors that lie beside another dictionary of them, such as a generator's state, count as
+    weights only if they are named like some.
+    """
     holders = [
         path
         for path, node in found.items()
         if any(isinstance(value, torch.Tensor) and value.ndim for value in node.values())
     ]
     outer = {path[:length] for path in holders for length in range(len(path))}
-    states = [path for path in holders if path not in outer]
+    states = [
+        path
+        for path in holders
+        if path not in outer
+        or any(_is_weight_name(name) and torch.is_tensor(v) for name, v in found[path].items())
+    ]
     if not states:
         raise FormatError("the checkpoint holds no dictionary of tensors; save a `state_dict()`")
     choices = ", ".join(".".join(path) or "." for path in states)
@@ -111,18 +143,23 @@ def convert_checkpoint(source: Path, destination: Path, key: str | None) -> list
     found = dict(_dictionaries(_load(source), (), set()))
     root = _find_state(found, key)
     tensors: dict[str, torch.Tensor] = {}
+    unread: list[str] = []
     for path, node in found.items():
         if path[: len(root)] != root:
             continue
         own = {str(name): value for name, value in node.items() if isinstance(value, torch.Tensor)}
+        unread += [str(k) for k, v in node.items() if _is_weight_name(k) and isinstance(v, _Inert)]
         for own_name, tensor in _unwrapped(own).items():
             name = ".".join((*path[len(root) :], own_name))
-            if name in tensors:
-                raise FormatError(f"two tensors would have the name {name}")
+            if name in tensors or name == "__metadata__":
+                raise FormatError(f"two entries would have the name {name}")
+            if tensor.is_complex():
+                raise FormatError(f"the tensor {name} is complex")
             if tensor.layout != torch.strided or tensor.is_quantized or tensor.is_meta:
                 raise FormatError(f"the tensor {name} is sparse, quantized or without values")
             # Tied weights share memory, which safetensors refuses.
             tensors[name] = tensor.detach().clone(memory_format=torch.contiguous_format)
     write_file(destination, safetensors.torch.save(tensors))
     origin = f" from under {'.'.join(root)}" if root else ""
-    return [f"wrote {destination}: {len(tensors)} tensors{origin}"]
+    lines = [f"wrote {destination}: {len(tensors)} tensors{origin}"]
+    return lines + [f"left out {name}, which is no PyTorch tensor" for name in unread]
