@@ -24,7 +24,9 @@ int main(int argc, char **argv) {
     const vlx_model_info *info = vlx_model_describe(model);
     vlx_cloud *cloud = NULL;  // On a robot, use vlx_points_f32() on the driver's buffer.
     vlx_result result;
-    status = vlx_cloud_read(context, argv[i], info->field_count, &cloud);
+    const vlx_cloud_request wanted = {.fields = info->input->fields,
+                                      .field_count = info->field_count};
+    status = vlx_cloud_read_fields(context, argv[i], &wanted, &cloud);
     if (status == VLX_OK) status = vlx_runner_run(runner, vlx_cloud_points(cloud), &result);
     if (status == VLX_OK) {
       if (!info->detects) fputs("this model makes no boxes\n", stderr);

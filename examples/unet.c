@@ -65,7 +65,12 @@ int main(int argc, char **argv) {
   if (status == VLX_OK) describe_unet(builder);
   if (status == VLX_OK) status = vlx_model_create(builder, &(vlx_weights){.path = argv[1]}, &model);
   if (status == VLX_OK) status = vlx_runner_create(model, NULL, &runner);
-  if (status == VLX_OK) status = vlx_cloud_read(context, argv[2], 6, &cloud);
+  if (status == VLX_OK) {
+    const vlx_model_info *info = vlx_model_describe(model);
+    const vlx_cloud_request wanted = {.fields = info->input->fields,
+                                      .field_count = info->field_count};
+    status = vlx_cloud_read_fields(context, argv[2], &wanted, &cloud);
+  }
   if (status == VLX_OK) status = vlx_runner_run(runner, vlx_cloud_points(cloud), &result);
   if (status == VLX_OK) {
     const vlx_output *logits = &result.outputs[0];

@@ -8,5 +8,6 @@ vlx_c_library(
     deps = [
         "//core",
         "//third_party/jansson",
+        "//third_party/liblzf",
     ],
 )

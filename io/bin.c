@@ -2,9 +2,11 @@
 #include <inttypes.h>
 
 #include "core/error.h"
-#include "io/cloud.h"
+#include "io/formats.h"
 
-vlx_status vlx_read_bin(const vlx_file *file, int32_t fields, vlx_cloud *cloud) {
+vlx_status vlx_open_bin(vlx_source *source) {
+  const vlx_file *file = source->file;
+  const int32_t fields = source->bin_fields;
   VLX_REQUIRE(fields >= 1 && fields <= VLX_MAX_FIELDS,
               "%s does not state its field count, so that must be given, as 1 to %d, not %d",
               file->path, VLX_MAX_FIELDS, fields);
@@ -19,7 +21,8 @@ vlx_status vlx_read_bin(const vlx_file *file, int32_t fields, vlx_cloud *cloud) 
                     " bytes, which is not a whole number of %zu-byte rows (%d float32 fields)",
                     file->path, file->bytes, row_bytes, fields);
   }
-  VLX_TRY(vlx_cloud_load_rows(cloud, file, 0, file->bytes / row_bytes, row_bytes));
-  cloud->points.field_count = fields;
+  source->naming = VLX_BY_ORDER;
+  source->count = file->bytes / row_bytes;
+  for (int32_t i = 0; i < fields; i++) VLX_TRY(vlx_source_append(source, "", VLX_F32));
   return VLX_OK;
 }

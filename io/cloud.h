@@ -1,25 +1,57 @@
-// What the readers of point-cloud formats share. Each has a file, and a row in cloud.c's table.
+// The steps from a source to a cloud: pick its columns, load them, and settle their units.
 #ifndef VOXLACE_IO_CLOUD_H
 #define VOXLACE_IO_CLOUD_H
 
-#include "io/file.h"
-#include "voxlace/io.h"
-
-#define VLX_NPY_MAGIC "\x93NUMPY"
+#include "io/source.h"
 
 struct vlx_cloud {
   vlx_allocator allocator;
-  void *memory;
+  char *memory;
   vlx_points points;
   vlx_field fields[VLX_MAX_FIELDS];
+  char names[VLX_MAX_FIELDS][VLX_MAX_NAME_BYTES];
+  char notes[1024];
 };
 
-// Makes the file's `count` rows of `row_bytes`, from `offset` on, the cloud's points. The reader
-// then describes their fields.
-vlx_status vlx_cloud_load_rows(vlx_cloud *cloud, const vlx_file *file, uint64_t offset,
-                               uint64_t count, size_t row_bytes);
+// Where one field of a cloud comes from.
+typedef struct vlx_pick {
+  const char *name;
+  const vlx_source_column *column;  // NULL for the constant `shift`.
+  vlx_dtype type;                   // In the cloud.
+  bool mapped;                      // The user chose the column.
+  bool guessed;                     // Only its place speaks for the column.
+  bool colour;
+  bool scaled;  // If so, the value is the column's * factor / divisor + shift.
+  double factor;
+  double divisor;
+  double shift;
+} vlx_pick;
 
-vlx_status vlx_read_bin(const vlx_file *file, int32_t fields, vlx_cloud *cloud);
-vlx_status vlx_read_npy(const vlx_file *file, int32_t fields, vlx_cloud *cloud);
+typedef struct vlx_picks {
+  int32_t count;
+  vlx_pick fields[VLX_MAX_FIELDS];
+} vlx_picks;
+
+// Reads an open file, whose `path` gives the format only: a fuzzer may pass any descriptor. With no
+// `fields` in the request, it reads them all.
+vlx_status vlx_cloud_from_file(const vlx_allocator *allocator, const vlx_file *file,
+                               const vlx_cloud_request *request, vlx_cloud **cloud);
+
+vlx_status vlx_pick_all(const vlx_source *source, vlx_picks *picks);
+vlx_status vlx_pick_requested(const vlx_source *source, const vlx_cloud_request *request,
+                              vlx_picks *picks);
+
+// Colours are loaded as they are stored; vlx_cloud_settle_units() finishes them.
+vlx_status vlx_cloud_load(vlx_source *source, const vlx_picks *picks, vlx_cloud *cloud);
+vlx_status vlx_cloud_settle_units(const vlx_source *source, const vlx_picks *picks,
+                                  vlx_cloud *cloud);
+
+static inline double vlx_pick_apply(const vlx_pick *pick, double value) {
+  return pick->scaled ? value * pick->factor / pick->divisor + pick->shift : value;
+}
+
+// Adds a line to the notes, if it fits.
+__attribute__((format(printf, 2, 3))) void vlx_cloud_note(vlx_cloud *cloud, const char *format,
+                                                          ...);
 
 #endif

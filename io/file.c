@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,6 +52,11 @@ vlx_status vlx_file_read(const vlx_file *file, uint64_t offset, size_t bytes, vo
     if (got > 0) done += (size_t)got;
   }
   return VLX_OK;
+}
+
+bool vlx_path_has_extension(const char *path, const char *extension) {
+  const char *dot = strrchr(path, '.');
+  return dot && strcasecmp(dot, extension) == 0;
 }
 
 bool vlx_file_starts_with(const vlx_file *file, const char *magic) {

@@ -27,6 +27,8 @@ void vlx_file_close(vlx_file *file);
 // Reads exactly `bytes` bytes.
 vlx_status vlx_file_read(const vlx_file *file, uint64_t offset, size_t bytes, void *to);
 
+// `extension` has its dot, and matches in any letter case.
+bool vlx_path_has_extension(const char *path, const char *extension);
 bool vlx_file_starts_with(const vlx_file *file, const char *magic);
 
 // Makes what `fill` writes the contents of `path`, as vlx_file_write() does. `fill` returns false

@@ -4,8 +4,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
-#include "core/memory.h"
-#include "io/cloud.h"
+#include "io/formats.h"
 
 // NumPy's own limit. A matrix of numbers needs about a hundred.
 enum { MAX_HEADER_BYTES = 10000 };
@@ -78,15 +77,16 @@ static vlx_status parse_header(const char *at, header *out) {
   return VLX_FAIL(VLX_ERROR_FORMAT, "its header is not a descr, a fortran_order and a shape");
 }
 
+static const struct {
+  const char *code;
+  vlx_dtype type;
+} types[] = {
+    {"f4", VLX_F32}, {"f8", VLX_F64}, {"f2", VLX_F16}, {"i1", VLX_I8},
+    {"u1", VLX_U8},  {"i2", VLX_I16}, {"u2", VLX_U16}, {"i4", VLX_I32},
+    {"u4", VLX_U32}, {"i8", VLX_I64}, {"u8", VLX_U64},
+};
+
 static vlx_status parse_type(const char *descr, vlx_dtype *type) {
-  static const struct {
-    const char *code;
-    vlx_dtype type;
-  } types[] = {
-      {"f4", VLX_F32}, {"f8", VLX_F64}, {"f2", VLX_F16}, {"i1", VLX_I8},
-      {"u1", VLX_U8},  {"i2", VLX_I16}, {"u2", VLX_U16}, {"i4", VLX_I32},
-      {"u4", VLX_U32}, {"i8", VLX_I64}, {"u8", VLX_U64},
-  };
   const char *code = descr + (strspn(descr, "<>=|") == 1);
   for (size_t i = 0; i < VLX_LENGTH(types); i++) {
     *type = types[i].type;
@@ -146,53 +146,37 @@ static vlx_status read_header(const vlx_file *file, char text[MAX_HEADER_BYTES +
   return vlx_file_read(file, offset, length, text);
 }
 
-static void swap_bytes(char *values, size_t count, size_t size) {
-  for (char *value = values; value < values + count * size; value += size) {
-    for (size_t i = 0; i < size / 2; i++) {
-      const char low = value[i];
-      value[i] = value[size - 1 - i];
-      value[size - 1 - i] = low;
-    }
-  }
-}
-
-// A view needs each point's fields within its stride, so that a back end can copy it whole.
-static vlx_status columns_to_rows(vlx_cloud *cloud, size_t rows, size_t columns, size_t size) {
-  const char *from = cloud->memory;
-  char *to = vlx_allocate(&cloud->allocator, rows * columns * size);
-  if (!to) return VLX_ERROR_MEMORY;
-  for (size_t row = 0; row < rows; row++) {
-    for (size_t column = 0; column < columns; column++) {
-      memcpy(to + (row * columns + column) * size, from + (column * rows + row) * size, size);
-    }
-  }
-  vlx_release(&cloud->allocator, cloud->memory);
-  cloud->points.data = cloud->memory = to;
-  return VLX_OK;
-}
-
-vlx_status vlx_read_npy(const vlx_file *file, int32_t fields, vlx_cloud *cloud) {
-  (void)fields;
+vlx_status vlx_open_npy(vlx_source *source) {
+  const vlx_file *file = source->file;
   char text[MAX_HEADER_BYTES + 1];
-  uint64_t start = 0;
-  VLX_TRY(read_header(file, text, &start));
+  VLX_TRY(read_header(file, text, &source->start));
   header matrix = {0};
   vlx_dtype type = VLX_F32;
   vlx_status status = parse_header(text, &matrix);
   if (status == VLX_OK) status = parse_type(matrix.descr, &type);
   const size_t size = vlx_dtype_size(type);
-  if (status == VLX_OK) status = check_shape(&matrix, size, file->bytes - start);
+  if (status == VLX_OK) status = check_shape(&matrix, size, file->bytes - source->start);
   if (status != VLX_OK) return VLX_FAIL_IN(status, "%s", file->path);
 
-  const size_t rows = matrix.shape[0];
-  const size_t columns = matrix.shape[1];
-  VLX_TRY(vlx_cloud_load_rows(cloud, file, start, rows, columns * size));
-  if (matrix.descr[0] == '>') swap_bytes(cloud->memory, rows * columns, size);
-  if (matrix.fortran_order) VLX_TRY(columns_to_rows(cloud, rows, columns, size));
-  for (size_t i = 0; i < columns; i++) {
-    cloud->fields[i] = (vlx_field){.offset = i * size, .type = type};
+  source->naming = VLX_BY_ORDER;
+  source->big_endian = matrix.descr[0] == '>';
+  source->count = matrix.shape[0];
+  for (size_t i = 0; i < matrix.shape[1]; i++) VLX_TRY(vlx_source_append(source, "", type));
+  if (!matrix.fortran_order) return VLX_OK;
+
+  VLX_TRY(vlx_source_check_size(source));
+  for (int32_t i = 0; i < source->column_count; i++) {
+    source->columns[i].offset *= source->count;
+    source->columns[i].step = size;
   }
-  cloud->points.field_count = (int32_t)columns;
-  cloud->points.fields = type == VLX_F32 ? NULL : cloud->fields;
-  return VLX_OK;
+  const size_t bytes = source->count * source->row_bytes;
+  VLX_TRY(vlx_source_allocate(source, bytes, &source->block));
+  return vlx_file_read(file, source->start, bytes, source->block);
+}
+
+const char *vlx_npy_type_code(vlx_dtype type) {
+  for (size_t i = 0; i < VLX_LENGTH(types); i++) {
+    if (types[i].type == type) return types[i].code;
+  }
+  return NULL;
 }

@@ -49,6 +49,10 @@ vlx_status vlx_builder_status(const vlx_builder *builder) {
   return builder->status == VLX_OK ? VLX_OK : VLX_FAIL(builder->status, "%s", builder->message);
 }
 
+const vlx_input *vlx_builder_input(const vlx_builder *builder) {
+  return builder && builder->graph.node_count > 0 ? &builder->graph.input : NULL;
+}
+
 static vlx_status refuse_name(void) {
   return VLX_FAIL(VLX_ERROR_RANGE, "a layer's name passes the limit of %d bytes",
                   VLX_NAME_BYTES - 1);

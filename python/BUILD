@@ -1,7 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
 
-# Finds Jansson beside itself. An RPATH, unlike a RUNPATH, leaves the interpreter's own in force, by
-# which a conda environment gives this and PyTorch one OpenMP runtime.
+# Finds Jansson and LibLZF beside itself. An RPATH, unlike a RUNPATH, leaves the interpreter's own in
+# force, by which a conda environment gives this and PyTorch one OpenMP runtime.
 cc_binary(
     name = "libvoxlace.so",
     linkopts = [
@@ -19,5 +19,6 @@ filegroup(
     srcs = [
         ":libvoxlace.so",
         "//third_party/jansson:redistributable",
+        "//third_party/liblzf:redistributable",
     ],
 )

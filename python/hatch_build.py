@@ -15,10 +15,12 @@ _FILES = (
     "python/libvoxlace.so",
     "third_party/jansson/libjansson.so.4",
     "third_party/jansson/jansson-license.txt",
+    "third_party/liblzf/liblzf.so.1",
+    "third_party/liblzf/liblzf-license.txt",
 )
 _NEEDS = (
-    "voxlace's library is built with Bazel, a C compiler, Jansson and uthash. On Debian or Ubuntu: "
-    "apt-get install bazel-bootstrap build-essential libjansson-dev uthash-dev"
+    "voxlace's library is built with Bazel, a C compiler, Jansson, LibLZF and uthash. On Debian or "
+    "Ubuntu: apt-get install bazel-bootstrap build-essential libjansson-dev liblzf-dev uthash-dev"
 )
 
 

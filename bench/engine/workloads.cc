@@ -1,11 +1,11 @@
 #include "bench/engine/workloads.h"
 
 #include <cmath>
-#include <cstring>
 #include <memory>
 #include <stdexcept>
 
 #include "tests/support/environment.h"
+#include "tests/support/handles.h"
 
 namespace vlxbench {
 namespace {
@@ -15,15 +15,22 @@ int32_t SyntheticSize(const std::string &input) {
   return std::stoi(input.substr(input.find(':') + 1));
 }
 
-// The fragment's vertices are three little-endian floats each, and the file has nothing else.
 Floats ReadFragment() {
-  const std::string file = vlxtest::ReadFile(vlxtest::SharedPath("scans/3dmatch_cloud_bin_0.ply"));
-  const std::string header_end = "property float z\nend_header\n";
-  const size_t found = file.find(header_end);
-  if (found == std::string::npos) throw std::runtime_error("the 3DMatch file has other fields");
-  const size_t start = found + header_end.size();
-  Floats values((file.size() - start) / sizeof(float));
-  std::memcpy(values.data(), file.data() + start, values.size() * sizeof(float));
+  const std::string path = vlxtest::SharedPath("scans/3dmatch_cloud_bin_0.ply");
+  const char *const fields[] = {"x", "y", "z"};
+  const vlx_cloud_request request = {fields, 3};
+  vlxtest::Context context;
+  vlxtest::Cloud cloud;
+  if (vlx_context_create(nullptr, context.out()) != VLX_OK ||
+      vlx_cloud_read_fields(context, path.c_str(), &request, cloud.out()) != VLX_OK) {
+    throw std::runtime_error(vlx_last_error());
+  }
+  const vlx_points points = vlx_cloud_points(cloud);
+  Floats values;
+  for (int64_t i = 0; i < 3 * points.count; i++) {
+    values.push_back(
+        static_cast<float>(vlx_points_value(&points, i / 3, static_cast<int32_t>(i % 3))));
+  }
   return values;
 }
 

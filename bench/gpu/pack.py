@@ -18,7 +18,7 @@ PROGRAMS = {
     "voxlace": ("cli/voxlace", "cli/voxlace_emulated"),
 }
 # The C and C++ runtimes must be the other machine's, since its driver links them too.
-CARRIED = r"/\S*/lib(?:gomp|jansson|png\d*|popt|z)\.so\S*"
+CARRIED = r"/\S*/lib(?:gomp|jansson|lzf|png\d*|popt|z)\.so\S*"
 SHARED = ["golden/**/*.*", "models/*", "scans/*.bin"]
 
 

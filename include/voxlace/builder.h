@@ -54,6 +54,9 @@ typedef struct vlx_input {
   vlx_axes spatial_shape;  // In coordinate order. Default: the grid of a bounded voxelizer.
 } vlx_input;
 
+// NULL until the builder has its input layer. Lives as long as the builder.
+VLX_API const vlx_input *vlx_builder_input(const vlx_builder *builder);
+
 // The first layer of every network.
 VLX_API vlx_value vlx_layer_input(vlx_builder *builder, const vlx_input *input);
 

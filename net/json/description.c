@@ -6,6 +6,7 @@
 #include "core/float_mode.h"
 #include "core/integer.h"
 #include "io/file.h"
+#include "io/lines.h"
 #include "net/json/reader.h"
 
 enum { FORMAT_VERSION = 1, MAX_DESCRIPTION_BYTES = 4 << 20, MAX_CLASSES = 4096 };
@@ -147,8 +148,8 @@ static vlx_status read_root(const vlx_context *context, vlx_object *root, vlx_re
 
 static vlx_status read_text(const vlx_context *context, const char *text, size_t bytes,
                             vlx_reader *reader) {
-  // Windows editors start UTF-8 with a byte-order mark, which JSON does not allow.
-  const size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+  size_t mark = 0;
+  VLX_TRY(vlx_text_start(text, bytes, &mark));
   json_error_t error;
   json_t *json = json_loadb(text + mark, bytes - mark, JSON_REJECT_DUPLICATES, &error);
   if (!json)

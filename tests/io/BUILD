@@ -7,6 +7,7 @@ vlx_test_library(
     deps = [
         "//:voxlace",
         "//tests/support",
+        "//third_party/liblzf",
     ],
 )
 

@@ -78,6 +78,7 @@ def test_the_wheel_serves_every_python(wheel):
     assert wheel.name.endswith(f"-py3-none-{sysconfig.get_platform().replace('-', '_')}.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert {"voxlace/py.typed", "voxlace/jansson-license.txt"} <= set(names)
+    assert {"voxlace/liblzf.so.1", "voxlace/liblzf-license.txt"} <= set(names)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git", "editable"])

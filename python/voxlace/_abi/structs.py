@@ -308,6 +308,19 @@ class Metadata(Structure):
     _fields_ = (("key", c_char_p), ("value", c_char_p))
 
 
+class CloudRequest(Structure):
+    _fields_ = (
+        ("fields", POINTER(c_char_p)),
+        ("field_count", c_int32),
+        ("bin_fields", c_int32),
+        ("map", c_char_p),
+    )
+
+
+class Column(Structure):
+    _fields_ = (("name", c_char_p), ("type", c_int), ("data", c_void_p), ("stride", c_size_t))
+
+
 class Value(Structure):
     _fields_ = (("id", c_int32),)
 
