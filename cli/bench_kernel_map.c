@@ -40,11 +40,12 @@ static void keep_if_faster(measurement *best, double start, double inserted, dou
 static bool load_workload(const options *given, vlx_context *context, workload *work) {
   vlx_cloud *cloud = NULL;
   if (!succeeded(vlx_cloud_read(context, given->operands[0], given->fields, &cloud))) return false;
-  const vlx_points points = vlx_cloud_points(cloud);
+  vlx_points points = vlx_cloud_points(cloud);
   const vlx_voxelizer voxelizer = vlx_voxelizer_unbounded(DIMS, work->voxel_size);
   vlx_voxels voxels = {.capacity = (int32_t)points.count,
                        .coords = allocate(points.count, DIMS * sizeof(int32_t))};
-  const bool voxelized = succeeded(vlx_voxelize(context, &voxelizer, &points, NULL, &voxels));
+  const bool voxelized = succeeded(vlx_points_choose_origin(&points, &voxelizer)) &&
+                         succeeded(vlx_voxelize(context, &voxelizer, &points, NULL, &voxels));
   work->points = points.count;
   work->rows = voxels.count;
   work->coords = allocate(voxels.count, (1 + DIMS) * sizeof(int32_t));

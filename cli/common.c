@@ -1,5 +1,7 @@
 #include "cli/common.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -83,9 +85,27 @@ json_t *text_to_json(const char *text) {
   return string;
 }
 
-void print_json(json_t *value) {
-  // Nine digits give every float32 back exactly.
-  json_dumpf(require_memory(value), stdout, JSON_REAL_PRECISION(9));
+static void print_digits(json_t *value, int digits) {
+  json_dumpf(require_memory(value), stdout, JSON_REAL_PRECISION(digits));
   putchar('\n');
   json_decref(value);
+}
+
+// So many digits give every float32, and every double, back exactly.
+void print_json(json_t *value) { print_digits(value, FLT_DECIMAL_DIG); }
+void print_precise_json(json_t *value) { print_digits(value, DBL_DECIMAL_DIG); }
+
+json_t *doubles_to_json(const double *values, int count) {
+  json_t *list = json_array();
+  // JSON has no NaN and no infinity.
+  for (int i = 0; i < count; i++) {
+    json_array_append_new(list, isfinite(values[i]) ? json_real(values[i]) : json_null());
+  }
+  return list;
+}
+
+void print_notes(const char *path, const vlx_cloud *cloud) {
+  for (const char *line = vlx_cloud_notes(cloud); *line; line += strcspn(line, "\n") + 1) {
+    fprintf(stderr, "%s: %.*s\n", path, (int)strcspn(line, "\n"), line);
+  }
 }

@@ -30,7 +30,12 @@ double seconds_now(void);
 
 // A JSON string for any bytes: a path need not be UTF-8.
 json_t *text_to_json(const char *text);
+json_t *doubles_to_json(const double *values, int count);
 // Prints `value` on one line, and releases it.
 void print_json(json_t *value);
+// The same, with the digits that map coordinates need.
+void print_precise_json(json_t *value);
+// Prints a cloud's notes to the standard error.
+void print_notes(const char *path, const vlx_cloud *cloud);
 
 #endif

@@ -26,6 +26,10 @@ static bool is_folder(const char *path) {
   return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
+const char *points_extension(const char *path) {
+  return ends_with(path, ".ply") ? ".ply" : ends_with(path, ".npy") ? ".npy" : NULL;
+}
+
 static char *path_for(const char *target, const char *extension, const char *scan, bool many) {
   const bool has_slash = ends_with(target, "/");
   const bool folder = has_slash || is_folder(target) || (many && !ends_with(target, extension));
@@ -92,15 +96,25 @@ static bool check_claims(const options *given, const destinations *self) {
 // `-o *.bin` is an easy slip, and would overwrite a scan that is then no input.
 static bool check_target(const char *flag, const char *target, const char *extension) {
   if (!*target) return complain("%s needs a path", flag);
-  if (ends_with(target, ".bin") || ends_with(target, ".npy") || ends_with(target, ".json")) {
-    return complain("%s writes %s files, but %s is named like an input", flag, extension, target);
+  static const char *const inputs[] = {".bin", ".npy", ".ply", ".pcd", ".las", ".laz",
+                                       ".xyz", ".csv", ".txt", ".pts", ".json"};
+  for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++) {
+    if (ends_with(target, inputs[i]) && strcmp(extension, inputs[i]) != 0) {
+      return complain("%s writes %s files%s, but %s is named like an input", flag, extension,
+                      strcmp(flag, "-o") == 0 ? ", or .ply and .npy with --per-point" : "", target);
+    }
   }
   return true;
 }
 
-// `-o *.safetensors` is the same slip, and would overwrite a checkpoint.
+// `-o *.safetensors` is the same slip, and would overwrite a checkpoint; so is `-o *.ply`.
 static bool check_replaceable(const vlx_context *context, const char *path) {
   if (is_folder(path)) return complain("the result %s is a folder", path);
+  struct stat facts;
+  if (points_extension(path) && stat(path, &facts) == 0 && facts.st_size > 0 &&
+      !vlx_columns_wrote(path)) {
+    return complain("%s holds points that are no result; it will not be overwritten", path);
+  }
   vlx_tensor_file *file = NULL;
   const bool foreign = vlx_tensor_file_open(context, path, &file) == VLX_OK &&
                        !vlx_tensor_file_metadata(file, RESULT_VERSION_KEY);
@@ -127,10 +141,13 @@ bool destinations_plan(const options *given, const vlx_context *context, destina
   for (int kind = 0; kind < RESULT_KINDS; kind++) {
     const char *target = given->text[kinds[kind].id];
     if (!target) continue;
-    if (!check_target(kinds[kind].flag, target, kinds[kind].extension)) return false;
+    const bool points = kind == RESULT_TENSORS && given->text[OPTION_PER_POINT] &&
+                        !is_folder(target) && points_extension(target);
+    const char *extension = points ? points_extension(target) : kinds[kind].extension;
+    if (!check_target(kinds[kind].flag, target, extension)) return false;
     for (int i = 0; i < self->scan_count; i++) {
       self->paths[i][kind] =
-          path_for(target, kinds[kind].extension, given->operands[1 + i], self->scan_count > 1);
+          path_for(target, extension, given->operands[1 + i], self->scan_count > 1);
     }
   }
   if (!check_claims(given, self)) return false;

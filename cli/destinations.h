@@ -14,6 +14,9 @@ typedef struct destinations {
 // The metadata entry that marks a file of tensors as a result, and holds its format's version.
 #define RESULT_VERSION_KEY "voxlace_result"
 
+// ".ply" or ".npy", the forms of a result with a row for each point, or NULL for another path.
+const char *points_extension(const char *path);
+
 // Refuses two results in one file, and a result on top of an input or of other tensors. Makes the
 // folders that are missing. Release `self` whether or not this succeeds.
 bool destinations_plan(const options *given, const vlx_context *context, destinations *self);

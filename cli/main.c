@@ -4,8 +4,9 @@
 
 #include "cli/commands.h"
 
-static const command *const commands[] = {&command_run, &command_bench_kernel_map,
-                                          &command_bench_peak, &command_selftest, NULL};
+static const command *const commands[] = {
+    &command_run,        &command_info,     &command_bench_kernel_map,
+    &command_bench_peak, &command_selftest, NULL};
 
 static void print_help(FILE *stream) {
   fputs("voxlace runs sparse convolutional networks on point clouds.\n", stream);

@@ -18,7 +18,10 @@ static const struct {
     [OPTION_RANDOM_WEIGHTS] = {"random-weights", NULL, "use seeded random weights, for timing", 0},
     [OPTION_PREFIX] = {"prefix", "P", "put before every tensor's name, dot included", 0},
     [OPTION_FIELDS] = {"fields", "N", "float32 values in a row of a .bin file", 0},
-    [OPTION_OUTPUT] = {"output", "PATH", "write the result: a .safetensors file, or a folder", 'o'},
+    [OPTION_MAP] = {"map", "LIST", "fields' sources, such as intensity=column4/255,time=0", 0},
+    [OPTION_ORIGIN] = {"origin", "X,Y,Z", "subtract this from the points (default: as needed)", 0},
+    [OPTION_OUTPUT] = {"output", "PATH", "write a .safetensors, .ply or .npy file, or a folder",
+                       'o'},
     [OPTION_PNG] = {"png", "PATH", "draw it from above: a .png file, or a folder", 0},
     [OPTION_PER_POINT] = {"per-point", NULL, "give a row for each point, in the file's order", 0},
     [OPTION_VOXEL_SIZE] = {"voxel-size", "S", "a voxel's edge (default 0.05)", 0},
@@ -67,6 +70,18 @@ static bool parse_size(const options *given, option id, float *size) {
   *size = strtof(text, &end);
   return (!*end && *size > 0 && isfinite(*size)) ||
          complain("--%s must be a positive number, not \"%s\"", known[id].name, text);
+}
+
+static bool parse_origin(options *given) {
+  const char *text = given->text[OPTION_ORIGIN];
+  for (const char *at = text; at && given->origin_count < VLX_MAX_DIMS;) {
+    char *end = NULL;
+    const double value = given->origin[given->origin_count++] = strtod(at, &end);
+    if (end == at || !isfinite(value) || (*end && *end != ',')) break;
+    if (!*end) return true;
+    at = end + 1;
+  }
+  return !text || complain("--origin must be numbers with commas between them, not \"%s\"", text);
 }
 
 static bool parse_isa(const char *text, vlx_isa *isa) {
@@ -118,8 +133,13 @@ static bool parse_method(options *given) {
 static bool parse(poptContext parser, options *given) {
   int id = 0;
   while ((id = poptGetNextOpt(parser)) > 0) {
-    free(given->text[id]);
-    given->text[id] = known[id].value ? poptGetOptArg(parser) : formatted("%s", "");
+    char *earlier = given->text[id];
+    char *value = known[id].value ? poptGetOptArg(parser) : NULL;
+    const bool joined = id == OPTION_MAP && earlier;
+    given->text[id] =
+        joined ? formatted("%s,%s", earlier, value) : formatted("%s", value ? value : "");
+    free(earlier);
+    free(value);
   }
   if (id != -1) {
     return complain("%s: %s", poptBadOption(parser, POPT_BADOPTION_NOALIAS), poptStrerror(id));
@@ -130,7 +150,7 @@ static bool parse(poptContext parser, options *given) {
          parse_count(given, OPTION_KERNEL, MAX_KERNEL, &given->kernel) &&
          parse_count(given, OPTION_REPEAT, MAX_REPEAT, &given->repeat) &&
          parse_count(given, OPTION_THREADS, VLX_MAX_THREADS, &given->context.threads) &&
-         parse_size(given, OPTION_VOXEL_SIZE, &given->voxel_size) &&
+         parse_size(given, OPTION_VOXEL_SIZE, &given->voxel_size) && parse_origin(given) &&
          parse_isa(given->text[OPTION_ISA], &given->context.isa) &&
          parse_device(given->text[OPTION_DEVICE], &given->context) && parse_method(given);
 }

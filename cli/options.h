@@ -9,6 +9,8 @@ typedef enum option {
   OPTION_RANDOM_WEIGHTS,
   OPTION_PREFIX,
   OPTION_FIELDS,
+  OPTION_MAP,
+  OPTION_ORIGIN,
   OPTION_OUTPUT,
   OPTION_PNG,
   OPTION_PER_POINT,
@@ -25,13 +27,15 @@ typedef enum option {
   OPTION_END,
 } option;
 
-// An option that was not given is zero. Of one given twice, the last counts.
+// An option that was not given is zero. Of one given twice, the last counts; maps add up.
 typedef struct options {
   char *text[OPTION_END];  // As typed; "" for an option without a value.
   int32_t fields;
   int32_t kernel;
   int32_t repeat;
   float voxel_size;
+  int32_t origin_count;
+  double origin[VLX_MAX_DIMS];
   vlx_context_options context;
   int operand_count;
   const char **operands;

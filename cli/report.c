@@ -69,12 +69,15 @@ static void print_boxes(const scan *self) {
   for (int32_t i = 0; i < self->model->class_count; i++) {
     names = widen(names, self->model->class_names[i]);
   }
-  printf("\n%-*s %6s %7s %7s %7s %7s %7s %7s %7s%s\n", names, "class", "score", "x", "y", "z", "dx",
-         "dy", "dz", "yaw", found->velocities ? "      vx      vy" : "");
+  const int wide = has_origin(self) ? 11 : 7;
+  printf("\n%-*s %6s %*s %*s %*s %7s %7s %7s %7s%s\n", names, "class", "score", wide, "x", wide,
+         "y", wide, "z", "dx", "dy", "dz", "yaw", found->velocities ? "      vx      vy" : "");
   for (size_t i = 0; i < (size_t)found->count; i++) {
     char *name = class_name(self->model, found->labels[i]);
     printf("%-*s %6.3f", names, name, found->scores[i]);
-    for (size_t k = 0; k < 7; k++) printf(" %7.2f", found->boxes[7 * i + k]);
+    double box[7];
+    box_in_file(self, (int64_t)i, box);
+    for (size_t k = 0; k < 7; k++) printf(" %*.2f", k < 3 ? wide : 7, box[k]);
     for (size_t k = 0; found->velocities && k < 2; k++) {
       printf(" %7.2f", found->velocities[2 * i + k]);
     }
@@ -93,6 +96,9 @@ void print_summary(const scan *self) {
   }
   if (result->skipped_points > 0) {
     printf("; %" PRId64 " points past max_voxels", result->skipped_points);
+  }
+  for (int32_t axis = 0; has_origin(self) && axis < self->model->input->voxelizer.dims; axis++) {
+    printf("%s %.15g", axis ? "," : "\n  origin:", self->points.origin[axis]);
   }
   printf("\n  %.2f GFLOP in %.2f ms", add_up(result).gflop, 1e3 * self->best_seconds);
   if (self->repeat > 1) {
@@ -148,11 +154,13 @@ static json_t *boxes_to_json(const scan *self) {
   json_t *list = json_array();
   for (size_t i = 0; i < (size_t)found->count; i++) {
     char *name = class_name(self->model, found->labels[i]);
+    double box[7];
+    box_in_file(self, (int64_t)i, box);
     json_t *velocity = found->velocities ? numbers_to_json(found->velocities + 2 * i, 2) : NULL;
     json_array_append_new(
         list, json_pack("{s:o, s:i, s:o, s:o, s:o*}", "class", text_to_json(name), "label",
                         found->labels[i], "score", number_to_json(found->scores[i]), "box",
-                        numbers_to_json(found->boxes + 7 * i, 7), "velocity", velocity));
+                        doubles_to_json(box, 7), "velocity", velocity));
     free(name);
   }
   return list;
@@ -169,6 +177,7 @@ json_t *scan_to_json(const scan *self) {
       {"random_weights", json_boolean(self->net->weights.random)},
       {"points", json_integer(self->points.count)},
       {"fields", json_integer(self->points.field_count)},
+      {"origin", doubles_to_json(self->points.origin, self->model->input->voxelizer.dims)},
       {"dropped_points", json_integer(result->dropped_points)},
       {"skipped_points", json_integer(result->skipped_points)},
       {"voxels", json_integer(result->voxels)},

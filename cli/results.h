@@ -10,6 +10,8 @@ void print_summary(const scan *self);
 json_t *scan_to_json(const scan *self);
 
 bool write_tensors(const scan *self, const char *path);
+// To a .ply or .npy file.
+bool write_points(const scan *self, const char *path);
 bool write_picture(const scan *self, const char *path);
 
 #endif

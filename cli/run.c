@@ -14,7 +14,8 @@ static bool check_usage(const options *given) {
 }
 
 static bool write_results(const scan *self, char *const paths[RESULT_KINDS]) {
-  return (!paths[RESULT_TENSORS] || write_tensors(self, paths[RESULT_TENSORS])) &&
+  const char *output = paths[RESULT_TENSORS];
+  return (!output || (points_extension(output) ? write_points : write_tensors)(self, output)) &&
          (!paths[RESULT_PICTURE] || write_picture(self, paths[RESULT_PICTURE]));
 }
 
@@ -34,9 +35,10 @@ static bool run_one(network *net, const options *given, const destinations *plan
   const bool ok = scan_run(net, path, given, &self) && write_results(&self, plan->paths[index]);
   if (!ok) report_complaint(EXIT_FAILURE);
   if (given->text[OPTION_JSON]) {
-    print_json(ok ? scan_to_json(&self)
-                  : json_pack("{s:o, s:o}", "scan", text_to_json(path), "error",
-                              text_to_json(complaint())));
+    (has_origin(&self) ? print_precise_json
+                       : print_json)(ok ? scan_to_json(&self)
+                                        : json_pack("{s:o, s:o}", "scan", text_to_json(path),
+                                                    "error", text_to_json(complaint())));
   } else if (ok) {
     print_text(&self, plan->paths[index], !many);
   }
@@ -98,10 +100,10 @@ const command command_run = {
     .name = "run",
     .operands = "MODEL.json POINTS... (--weights FILE | --random-weights) ",
     .summary =
-        "Runs a network on .bin or .npy point clouds.\n"
+        "Runs a network on point clouds: .ply, .pcd, .las, text, .npy or .bin.\n"
         "A .bin file has the model's fields unless --fields says otherwise. With many\n"
         "clouds, each result is named after its cloud, and a bad one does not stop the rest.",
-    .options = {OPTION_WEIGHTS, OPTION_RANDOM_WEIGHTS, OPTION_PREFIX, OPTION_FIELDS, OPTION_OUTPUT,
-                OPTION_PNG, OPTION_PER_POINT, OPTION_REPEAT},
+    .options = {OPTION_WEIGHTS, OPTION_RANDOM_WEIGHTS, OPTION_PREFIX, OPTION_FIELDS, OPTION_MAP,
+                OPTION_ORIGIN, OPTION_OUTPUT, OPTION_PNG, OPTION_PER_POINT, OPTION_REPEAT},
     .run = run,
 };

@@ -48,16 +48,109 @@ static bool load_as_given(network *net, const options *given) {
 
 // A failure is the scan's own if the model loads for the fields that the options give.
 static bool load_for_scan(network *net, const options *given, const scan *self) {
-  if (load(net, self->points.field_count)) return true;
+  const int32_t fields = vlx_cloud_points(self->cloud).field_count;
+  if (load(net, fields)) return true;
   char *cause = formatted("%s", complaint());
   if (load_as_given(net, given)) {
-    complain("%s has %d fields: %s", self->path, self->points.field_count, cause);
+    complain("%s has %d fields: %s", self->path, fields, cause);
   }
   free(cause);
   return false;
 }
 
 bool states_its_fields(const char *path) { return !ends_with(path, ".bin"); }
+
+static bool read_in_order(network *net, const options *given, scan *self) {
+  int32_t fields = given->fields;
+  if (!fields && !states_its_fields(self->path)) {
+    if (!load_as_given(net, given)) return false;
+    fields = field_count(net);
+  }
+  return succeeded(vlx_cloud_read(net->on->context, self->path, fields, &self->cloud)) &&
+         load_for_scan(net, given, self);
+}
+
+static int32_t count_fields(const vlx_input *input) {
+  int32_t count = 0;
+  while (count < VLX_MAX_FIELDS && input->fields[count]) count++;
+  return count;
+}
+
+static vlx_status read_fields(const vlx_input *input, const options *given, scan *self) {
+  const vlx_cloud_request request = {.fields = input->fields,
+                                     .field_count = count_fields(input),
+                                     .bin_fields = given->fields,
+                                     .map = given->text[OPTION_MAP]};
+  return vlx_cloud_read_fields(self->net->on->context, self->path, &request, &self->cloud);
+}
+
+// Replaces `*builder` with one for the description's next shorter list of fields, or for its
+// longest if that is NULL. False, with NULL, if there is none.
+static bool next_list(const network *net, vlx_builder **builder) {
+  const int32_t most = *builder ? count_fields(vlx_builder_input(*builder)) - 1 : VLX_MAX_FIELDS;
+  vlx_builder_destroy(*builder);
+  if (vlx_builder_load(net->on->context, net->path, most, builder) == VLX_OK &&
+      count_fields(vlx_builder_input(*builder)) <= most) {
+    return true;
+  }
+  vlx_builder_destroy(*builder);
+  *builder = NULL;
+  return false;
+}
+
+// For the list of fields that the weights fit.
+static bool load_fitting(network *net, const options *given) {
+  if (net->model || load(net, 0)) return true;
+  vlx_builder *list = NULL;
+  while (next_list(net, &list) && !load(net, count_fields(vlx_builder_input(list)))) continue;
+  vlx_builder_destroy(list);
+  return net->model || load_as_given(net, given);
+}
+
+// Random weights fit every list, so the scan takes the longest that it can fill.
+static bool read_longest(network *net, const options *given, scan *self) {
+  vlx_builder *list = NULL;
+  if (!next_list(net, &list)) {
+    net->unusable = true;
+    return complain("%s", vlx_last_error());
+  }
+  vlx_status status = VLX_OK;
+  do {
+    status = read_fields(vlx_builder_input(list), given, self);
+  } while (!succeeded(status) && status == VLX_ERROR_NOT_FOUND && next_list(net, &list));
+  vlx_builder_destroy(list);
+  return status == VLX_OK && load_for_scan(net, given, self);
+}
+
+static bool read_by_name(network *net, const options *given, scan *self) {
+  // Without --fields, a .bin file is as wide as the list, so trying lists would guess its width.
+  const bool known_width = given->fields || states_its_fields(self->path);
+  if (net->weights.random && known_width) return read_longest(net, given, self);
+  return (known_width ? load_fitting(net, given) : load_as_given(net, given)) &&
+         succeeded(read_fields(vlx_model_describe(net->model)->input, given, self));
+}
+
+static bool set_origin(const options *given, scan *self) {
+  const vlx_voxelizer *voxelizer = &self->model->input->voxelizer;
+  if (!given->origin_count) return succeeded(vlx_points_choose_origin(&self->points, voxelizer));
+  memcpy(self->points.origin, given->origin, sizeof given->origin);
+  return given->origin_count == voxelizer->dims ||
+         complain("--origin has %d numbers, but the model has %d axes", given->origin_count,
+                  voxelizer->dims);
+}
+
+bool has_origin(const scan *self) {
+  bool moved = false;
+  for (int axis = 0; axis < VLX_MAX_DIMS; axis++) moved |= self->points.origin[axis] != 0;
+  return moved;
+}
+
+void box_in_file(const scan *self, int64_t index, double box[7]) {
+  for (int k = 0; k < 7; k++) {
+    box[k] = self->result.detections.boxes[7 * index + k];
+    if (k < 3 && self->points.origin[k] != 0) box[k] += self->points.origin[k];
+  }
+}
 
 static bool run_frames(const scan *self, vlx_runner *runner, int frames, vlx_result *result) {
   for (int frame = 0; frame < frames; frame++) {
@@ -112,15 +205,13 @@ bool scan_run(network *net, const char *path, const options *given, scan *self) 
                  .net = net,
                  .repeat = given->repeat ? given->repeat : 1,
                  .best_seconds = INFINITY};
-  int32_t fields = given->fields;
-  if (!fields && !states_its_fields(path)) {
-    if (!load_as_given(net, given)) return false;
-    fields = field_count(net);
-  }
-  if (!succeeded(vlx_cloud_read(net->on->context, path, fields, &self->cloud))) return false;
+  const bool in_order =
+      (ends_with(path, ".bin") || ends_with(path, ".npy")) && !given->text[OPTION_MAP];
+  if (!(in_order ? read_in_order(net, given, self) : read_by_name(net, given, self))) return false;
+  print_notes(path, self->cloud);
   self->points = vlx_cloud_points(self->cloud);
-  if (!load_for_scan(net, given, self)) return false;
   self->model = vlx_model_describe(net->model);
+  if (!set_origin(given, self)) return false;
   return is_gpu(net->on) ? time_on_gpu(net, self) : time_repeats(self);
 }
 

@@ -41,6 +41,10 @@ bool states_its_fields(const char *path);
 bool scan_run(network *net, const char *path, const options *given, scan *self);
 void scan_release(scan *self);
 
+bool has_origin(const scan *self);
+// One of the result's boxes, with the origin added back.
+void box_in_file(const scan *self, int64_t index, double box[7]);
+
 // "class 3" for a class that the model does not name. Release it with free().
 char *class_name(const vlx_model_info *model, int32_t label);
 

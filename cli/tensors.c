@@ -4,9 +4,11 @@
 #include "cli/destinations.h"
 #include "cli/results.h"
 
-#define FORMAT_VERSION "1"
+// A reader of version 1 would miss an origin, so a result with one has version 2.
+#define PLAIN_VERSION "1"
+#define ORIGIN_VERSION "2"
 
-enum { DETECTION_TENSORS = 4 };
+enum { OTHER_TENSORS = 5 };
 
 static vlx_tensor matrix(const char *name, vlx_dtype type, int32_t rows, int32_t columns,
                          const void *data) {
@@ -33,7 +35,7 @@ bool write_tensors(const scan *self, const char *path) {
   const vlx_result *result = &self->result;
   const int32_t named = 2 * result->output_count;
   char **names = allocate(named, sizeof *names);
-  vlx_tensor *tensors = allocate(named + DETECTION_TENSORS, sizeof *tensors);
+  vlx_tensor *tensors = allocate(named + OTHER_TENSORS, sizeof *tensors);
   int32_t count = 0;
   for (; count < named; count += 2) {
     const vlx_output *output = &result->outputs[count / 2];
@@ -45,8 +47,16 @@ bool write_tensors(const scan *self, const char *path) {
         matrix(names[count + 1], VLX_F32, output->rows, output->channels, output->features);
   }
   const vlx_detections *found = &result->detections;
+  const bool moved = has_origin(self);
+  if (moved) {
+    tensors[count++] =
+        vector("origin", VLX_F64, self->model->input->voxelizer.dims, self->points.origin);
+  }
+  double *boxes = allocate(found->count, 7 * sizeof *boxes);
+  for (int64_t i = 0; i < found->count; i++) box_in_file(self, i, boxes + 7 * i);
   if (self->model->detects) {
-    tensors[count++] = matrix("boxes", VLX_F32, found->count, 7, found->boxes);
+    tensors[count++] = moved ? matrix("boxes", VLX_F64, found->count, 7, boxes)
+                             : matrix("boxes", VLX_F32, found->count, 7, found->boxes);
     tensors[count++] = vector("scores", VLX_F32, found->count, found->scores);
     tensors[count++] = vector("labels", VLX_I32, found->count, found->labels);
     if (found->velocities) {
@@ -57,13 +67,14 @@ bool write_tensors(const scan *self, const char *path) {
   // Nothing here depends on the machine or the time, so equal results are equal files.
   char *classes = classes_as_json(self->model);
   const vlx_metadata metadata[] = {
-      {RESULT_VERSION_KEY, FORMAT_VERSION},
+      {RESULT_VERSION_KEY, moved ? ORIGIN_VERSION : PLAIN_VERSION},
       {"random_weights", self->net->weights.random ? "true" : "false"},
       {"classes", classes},
   };
   const bool written = succeeded(
       vlx_tensor_file_write(path, tensors, count, metadata, sizeof metadata / sizeof *metadata));
   free(classes);
+  free(boxes);
   for (int32_t i = 0; i < named; i++) free(names[i]);
   free(names);
   free(tensors);
