@@ -74,9 +74,39 @@ void vlx_arena_borrow(vlx_arena *arena, const vlx_workspace *workspace, const vl
            workspace->bytes - skipped);
 }
 
+// Drops the spare at `at` from the list, and makes `newest` the first.
+static void push_spare(vlx_arena_space *space, size_t at, vlx_arena_spare newest) {
+  memmove(&space->spares[1], &space->spares[0], at * sizeof newest);
+  space->spares[0] = newest;
+}
+
+static void release_spares(vlx_arena_space *space) {
+  for (size_t at = 0; at < VLX_LENGTH(space->spares); at++) {
+    vlx_release(&space->allocator, space->spares[at].memory);
+    space->spares[at] = (vlx_arena_spare){0};
+  }
+}
+
+static char *spill(vlx_arena_space *space, const vlx_arena_block *block) {
+  for (size_t at = 0; at < VLX_LENGTH(space->spares); at++) {
+    const vlx_arena_spare spare = space->spares[at];
+    if (spare.bytes != block->bytes) continue;
+    push_spare(space, at, (vlx_arena_spare){0});
+    return spare.memory;
+  }
+  return vlx_allocate(&space->allocator, block->bytes - RED_ZONE_BYTES);
+}
+
 static void free_block(vlx_arena *arena, const vlx_arena_block *block) {
-  if (block->spilled) {
-    vlx_release(&arena->spaces[block->space].allocator, block->memory);
+  enum { LEAST_SPARE_BYTES = 128 << 10 };  // Allocators keep smaller blocks warm themselves.
+  vlx_arena_space *space = &arena->spaces[block->space];
+  if (block->spilled && !block->kept && !arena->split && block->bytes >= LEAST_SPARE_BYTES) {
+    size_t at = 0;
+    while (at + 1 < VLX_LENGTH(space->spares) && space->spares[at].memory) at++;
+    vlx_release(&space->allocator, space->spares[at].memory);
+    push_spare(space, at, (vlx_arena_spare){block->memory, block->bytes});
+  } else if (block->spilled) {
+    vlx_release(&space->allocator, block->memory);
   } else if (!arena->split) {
     ASAN_POISON_MEMORY_REGION(block->memory, block->bytes);
   }
@@ -84,6 +114,7 @@ static void free_block(vlx_arena *arena, const vlx_arena_block *block) {
 
 static void free_all_blocks(vlx_arena *arena) {
   vlx_arena_close(arena, (vlx_scope){0}, VLX_ERROR_MEMORY);
+  release_spares(&arena->spaces[0]);
 }
 
 void vlx_arena_destroy(vlx_arena *arena) {
@@ -126,8 +157,7 @@ static vlx_status place(vlx_arena *arena, size_t bytes, unsigned where, void **m
     return VLX_FAIL(VLX_ERROR_CAPACITY, "the %s holds %zu bytes, and at least %zu are needed",
                     arena->borrowed ? "workspace" : "fixed arena", space->slab_bytes, end);
   }
-  block.memory =
-      block.spilled ? vlx_allocate(&space->allocator, bytes) : space->slab + block.offset;
+  block.memory = block.spilled ? spill(space, &block) : space->slab + block.offset;
   if (!block.memory) return VLX_ERROR_MEMORY;
   if (!arena->split) ASAN_UNPOISON_MEMORY_REGION(block.memory, bytes);
   arena->spills += block.spilled;
@@ -184,6 +214,7 @@ static size_t capacity_of(const vlx_arena_space *space) {
 }
 
 void vlx_arena_settle(vlx_arena *arena) {
+  release_spares(&arena->spaces[0]);
   for (size_t i = 0; i < VLX_LENGTH(arena->spaces); i++) {
     vlx_arena_space *space = &arena->spaces[i];
     if (space->high_water <= capacity_of(space)) continue;

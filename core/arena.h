@@ -24,6 +24,12 @@ typedef struct vlx_arena_block {
   bool spilled;
 } vlx_arena_block;
 
+// The memory of a spilled block that has been freed.
+typedef struct vlx_arena_spare {
+  char *memory;
+  size_t bytes;
+} vlx_arena_spare;
+
 typedef struct vlx_arena_space {
   vlx_allocator allocator;
   bool fixed;
@@ -32,6 +38,8 @@ typedef struct vlx_arena_space {
   char *next_slab;  // Replaces `slab` at the next reset.
   size_t next_slab_bytes;
   size_t high_water;
+  // For scratch of the same size, so that a call that is repeated within a frame finds warm pages.
+  vlx_arena_spare spares[4];  // Newest first.
 } vlx_arena_space;
 
 // Must not move once initialized.

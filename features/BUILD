@@ -50,7 +50,10 @@ vlx_c_library(
 vlx_c_library(
     name = "lanes",
     hdrs = ["cpu/lanes.h"],
-    deps = ["//core"],
+    deps = [
+        ":scalar",
+        "//core",
+    ],
 )
 
 vlx_isa_library(

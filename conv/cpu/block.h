@@ -19,8 +19,6 @@ enum { BEST_VECTORS = 2, WIDEST_VECTORS = 3, SPIN_VECTORS = 12 };
 static const int block_rows[VLX_MAX_PANEL_VECTORS] = {8, 6, 4, 1, 1, 1};
 #endif
 
-enum { LINE_FLOATS = 16 };
-
 typedef vlx_vec block_sums[MAX_ROWS][VLX_MAX_PANEL_VECTORS];
 
 // sums[r] += *factors[r] * weights: the step that every block repeats.

@@ -17,7 +17,6 @@ enum {
   LOOKAHEAD_FMAS = 3072,  // Enough work to cover a fetch from main memory.
   MIN_LOOKAHEAD = 8,
   MAX_LOOKAHEAD = 256,
-  LINE_WORDS = VLX_ALIGNMENT / 4,
 };
 
 // What one thread keeps from task to task.
@@ -67,28 +66,30 @@ static void move_to_tile(const convolution *self, int64_t tile, bench *mine) {
 // enough ahead, however few pairs a tap has.
 static void list_taps(const convolution *self, int32_t tap, bench *mine) {
   if (mine->first_tap == tap) return;
-  const vlx_rows in = *self->in;
-  const int64_t end_row = (mine->tile + 1) * self->tile_rows;
+  const int32_t end_row = (int32_t)(mine->tile + 1) * self->tile_rows;
   const float **inputs = mine->inputs;
   mine->first_tap = tap;
   for (; tap < self->taps && inputs - mine->inputs + self->tile_rows <= self->input_capacity;
        tap++) {
     const vlx_pair_list list = self->lists[tap];
     int32_t i = mine->starts[tap];
-    for (; i < list.count && list.out[i] < end_row; i++) {
-      *inputs++ = in.data + (in.order ? in.order[list.in[i]] : list.in[i]) * in.pitch;
+    if (i < list.count) {
+      const int32_t listed = self->kernels->list_inputs(self->in, list.in + i, list.out + i,
+                                                        list.count - i, end_row, inputs);
+      inputs += listed;
+      i += listed;
     }
     mine->ends[tap] = i;
     // The next tile's pairs: there are too many lists for the processor to follow.
     const int32_t ahead = VLX_MIN(list.count, i + (i - mine->starts[tap]) + 1);
-    for (; i < ahead; i += LINE_WORDS) {
+    for (; i < ahead; i += VLX_LINE_WORDS) {
       __builtin_prefetch(&list.in[i], 0, 2);
       __builtin_prefetch(&list.out[i], 0, 2);
     }
   }
   mine->end_tap = tap;
   mine->input_count = inputs - mine->inputs;
-  for (int32_t i = 0; i < self->lookahead; i++) *inputs++ = in.data;
+  for (int32_t i = 0; i < self->lookahead; i++) *inputs++ = self->in->data;
 }
 
 static int32_t next_used_tap(const bench *mine, int32_t tap) {
@@ -96,17 +97,26 @@ static int32_t next_used_tap(const bench *mine, int32_t tap) {
   return tap;
 }
 
-static vlx_row_fetch list_last_rows(const vlx_finish_work *finish, const float **rows) {
-  const vlx_rows out = *finish->out;
-  const vlx_rows residual = finish->epilogue->residual;
-  const bool adds_other = residual.data && residual.data != out.data;
-  const float **end = rows;
-  for (int64_t row = finish->begin; row < finish->end; row++) {
-    *end++ = vlx_row_at(&out, row) + (finish->first_channel >> out.halved);
-    if (adds_other)
-      *end++ = vlx_row_at(&residual, row) + (finish->first_channel >> residual.halved);
-  }
-  return (vlx_row_fetch){rows, end, 0};
+// Also says which of the rows to fetch: a residual in place is the output.
+static vlx_finish_work list_last_rows(const convolution *self, vlx_panel panel, const bench *mine,
+                                      vlx_row_fetch *fetch) {
+  const int64_t first = mine->tile * self->tile_rows;
+  const int64_t count = VLX_MIN(self->tile_rows, self->rows - first);
+  const vlx_rows *residual = &self->epilogue->residual;
+  const float **rows = mine->last_rows;
+  self->kernels->list_rows(self->out, first, count, panel.first_channel, rows);
+  if (residual->data)
+    self->kernels->list_rows(residual, first, count, panel.first_channel, rows + count);
+  const bool adds_other = residual->data && residual->data != self->out->data && residual->pitch;
+  *fetch = (vlx_row_fetch){rows, rows + (1 + adds_other) * count, 0};
+  return (vlx_finish_work){count,
+                           panel.first_channel,
+                           panel.channels,
+                           self->epilogue,
+                           self->out->halved,
+                           rows,
+                           rows + count,
+                           NULL};
 }
 
 static void run_task(const convolution *self, int64_t task, bench *mine) {
@@ -118,11 +128,8 @@ static void run_task(const convolution *self, int64_t task, bench *mine) {
   vlx_tap_work work = {.in_words = self->in_words,
                        .first_row = (int32_t)(mine->tile * self->tile_rows),
                        .sums = mine->sums};
-  const vlx_finish_work finish = {
-      work.first_row,      VLX_MIN(work.first_row + self->tile_rows, self->rows),
-      panel.first_channel, panel.channels,
-      self->epilogue,      self->out};
-  vlx_row_fetch fetch = list_last_rows(&finish, mine->last_rows);
+  vlx_row_fetch fetch;
+  const vlx_finish_work finish = list_last_rows(self, panel, mine, &fetch);
   work.fetch = &fetch;
   for (int32_t first_tap = 0; first_tap < self->taps; first_tap = mine->end_tap) {
     list_taps(self, first_tap, mine);
@@ -182,10 +189,10 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
   const int64_t tasks = vlx_ceil_div(self.rows, self.tile_rows) * self.panels;
   const int64_t workers = VLX_MIN(tasks, context->threads);
 
-  self.sum_count = vlx_round_up((int64_t)self.tile_rows * widest.width, LINE_WORDS);
-  const size_t input_count =
-      vlx_round_up(self.input_capacity + self.lookahead + 2 * self.tile_rows, LINE_WORDS);
-  const size_t index_count = vlx_round_up((int64_t)2 * self.taps, LINE_WORDS);
+  self.sum_count = vlx_round_up((int64_t)self.tile_rows * widest.width, VLX_LINE_WORDS);
+  const size_t input_count = vlx_round_up(
+      self.input_capacity + self.lookahead + VLX_LINE_WORDS + 2 * self.tile_rows, VLX_LINE_WORDS);
+  const size_t index_count = vlx_round_up((int64_t)2 * self.taps, VLX_LINE_WORDS);
   self.benches = VLX_SCRATCH(queue->arena, bench, workers);
   float *sums = VLX_SCRATCH(queue->arena, float, workers *self.sum_count);
   const float **inputs = VLX_SCRATCH(queue->arena, const float *, workers *input_count);

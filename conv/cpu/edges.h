@@ -1,9 +1,8 @@
-// The part of microkernel.c that brings weights into a convolution, and sums out of it.
+// The part of microkernel.c that brings weights and rows into a convolution, and sums out of it.
 #ifndef VOXLACE_CONV_CPU_EDGES_H
 #define VOXLACE_CONV_CPU_EDGES_H
 
-#include "conv/cpu/microkernel.h"
-#include "conv/cpu/numbers.h"
+#include "conv/cpu/block.h"
 
 enum { SQUARE = VLX_MAX(VLX_LANES, VLX_PER_WORD) };
 
@@ -50,38 +49,64 @@ static void pack(const vlx_weight_view *given, const float *from, int32_t channe
   }
 }
 
-// Reads either `sums` or `in`.
-VLX_ALWAYS_INLINE void finish_rows(const vlx_finish_work *job, float *sums, const vlx_rows *in) {
-  const vlx_finish_work work = *job;
+// Writes the rows that `work` lists, from packed `sums` or from `work->inputs`.
+VLX_ALWAYS_INLINE void finish_rows(const vlx_finish_work *given, float *sums, const int vectors) {
+  const vlx_finish_work work = *given;  // Stores could alias the original.
   const vlx_epilogue epilogue = *work.epilogue;
-  const vlx_rows out = *work.out;
   const vlx_vec zeros = vlx_vec_splat(0);
-  const int64_t end = work.first_channel + work.channels;
-  for (int64_t row = work.begin; row < work.end; row++) {
-    const float *from = in ? vlx_row_at(in, row) : NULL;
-    const float *residual = epilogue.residual.data ? vlx_row_at(&epilogue.residual, row) : NULL;
-    float *to = vlx_row_at(&out, row);
-    for (int64_t at = work.first_channel; at < end; at += VLX_LANES) {
-      const int64_t left = end - at;
-      const vlx_vec value = !in    ? vlx_vec_load(sums)
+  const int64_t last_left = work.channels - (int64_t)(vectors - 1) * VLX_LANES;
+  for (int64_t row = 0; row < work.count; row++) {
+    const float *from = sums ? sums + row * vectors * VLX_LANES : work.inputs[row];
+    const float *residual = epilogue.residual.data ? work.residuals[row] : NULL;
+    float *to = (float *)work.targets[row];
+    VLX_UNROLLED for (int64_t v = 0; v < vectors; v++) {
+      const int64_t at = v * VLX_LANES;
+      const int64_t left = v < vectors - 1 ? VLX_LANES : last_left;
+      const vlx_vec value = sums   ? vlx_vec_load(from + at)
                             : from ? vlx_load_left(from + at, left)
                                    : zeros;
       const vlx_vec added =
           residual ? vlx_load_channels(residual, epilogue.residual.halved, at, left) : zeros;
-      vlx_store_channels(to, out.halved, vlx_finish_vector(&epilogue, value, added, at, left), at,
-                         left);
-      if (in) continue;
-      vlx_vec_store(sums, zeros);
-      sums += VLX_LANES;
+      vlx_store_channels(to, work.halved,
+                         vlx_finish_vector(&epilogue, value, added, work.first_channel + at, left),
+                         at, left);
+      if (sums) vlx_vec_store((float *)from + at, zeros);
     }
   }
 }
 
-static void finish(const vlx_finish_work *work, float *sums) { finish_rows(work, sums, NULL); }
+__attribute__((nonnull)) static void finish(const vlx_finish_work *work, float *sums) {
+  VLX_UNROLLED for (int vectors = 1; vectors <= WIDEST_VECTORS; vectors++) {
+    if (vlx_ceil_div(work->channels, VLX_LANES) == vectors) finish_rows(work, sums, vectors);
+  }
+}
 
-static void transform(const vlx_finish_work *work, const vlx_rows *in) {
+static void transform(const vlx_finish_work *work) {
+  finish_rows(work, NULL, (int)vlx_ceil_div(work->channels, VLX_LANES));
+}
+
+static void list_rows(const vlx_rows *rows, int64_t first, int64_t count, int32_t channel,
+                      const float **list) {
+  vlx_list_rows(rows, first, count, channel >> rows->halved, NULL, list);
+}
+
+static int32_t list_inputs(const vlx_rows *in, const int32_t *in_rows, const int32_t *out_rows,
+                           int32_t count, int32_t end_row, const float **restrict inputs) {
   const vlx_rows rows = *in;
-  finish_rows(work, NULL, &rows);
+  const uint64_t pitch = (uint32_t)rows.pitch;  // Narrow factors make a faster vector product.
+  int64_t listed = 0;
+  for (; !rows.order && listed + VLX_LINE_WORDS <= count; listed += VLX_LINE_WORDS) {
+    VLX_EACH_LANE(i, VLX_LINE_WORDS)
+    inputs[listed + i] = rows.data + (uint32_t)in_rows[listed + i] * pitch;
+    if (out_rows[listed + VLX_LINE_WORDS - 1] < end_row) continue;
+    int32_t more = 0;
+    VLX_EACH_LANE(i, VLX_LINE_WORDS) more += out_rows[listed + i] < end_row;
+    return (int32_t)listed + more;
+  }
+  for (; listed < count && out_rows[listed] < end_row; listed++)
+    inputs[listed] =
+        rows.data + (rows.order ? rows.order[in_rows[listed]] : in_rows[listed]) * rows.pitch;
+  return (int32_t)listed;
 }
 
 #endif

@@ -33,9 +33,9 @@ VLX_ALWAYS_INLINE void correlate(const vlx_gradient_work *restrict work, const i
   for (int64_t first = 0; first < work->in_channels;) {
     const int64_t rows = next_block(work->in_channels - first, full);
     for (; fetched * work->in_channels < (first + rows) * work->next_count; fetched++) {
-      for (int at = 0; at < work->in_channels; at += LINE_FLOATS)
+      for (int at = 0; at < work->in_channels; at += VLX_LINE_WORDS)
         __builtin_prefetch(work->inputs[work->count + fetched] + at, 0, 2);
-      VLX_UNROLLED for (int at = 0; at < width; at += LINE_FLOATS)
+      VLX_UNROLLED for (int at = 0; at < width; at += VLX_LINE_WORDS)
           __builtin_prefetch(work->gradients[work->count + fetched] + at, 0, 2);
     }
     VLX_UNROLLED for (int some = 1; some <= MAX_ROWS; some++) {

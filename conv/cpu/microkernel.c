@@ -21,9 +21,9 @@ VLX_ALWAYS_INLINE void accumulate_block(const vlx_tap_work *work, int64_t first,
   int64_t c = 0;
   do {
     VLX_UNROLLED for (int r = 0; r < rows; r++) __builtin_prefetch(next[r] + c);
-    const int64_t line_end = VLX_MIN(c + LINE_FLOATS, channels);
+    const int64_t line_end = VLX_MIN(c + VLX_LINE_WORDS, channels);
     do {
-      if (width > LINE_FLOATS * 2) __builtin_prefetch(ahead + c * LINE_FLOATS, 0, 2);
+      if (width > VLX_LINE_WORDS * 2) __builtin_prefetch(ahead + c * VLX_LINE_WORDS, 0, 2);
       multiply_add(sums, in, c, weights, rows, vectors);
       weights += width;
     } while (++c < line_end);
@@ -40,7 +40,7 @@ VLX_ALWAYS_INLINE void fetch_rows(vlx_row_fetch *fetch, int64_t pairs, const int
   const int64_t share = (pairs * fetch->rows_per_256_pairs + 255) / 256;
   fetch->next += VLX_MIN(share, fetch->end - next);
   for (; next < fetch->next; next++) {
-    VLX_UNROLLED for (int at = 0; at < vectors * VLX_LANES; at += LINE_FLOATS)
+    VLX_UNROLLED for (int at = 0; at < vectors * VLX_LANES; at += VLX_LINE_WORDS)
         __builtin_prefetch(*next + at, 0, 2);
   }
 }
@@ -49,8 +49,8 @@ VLX_ALWAYS_INLINE void accumulate(const vlx_tap_work *restrict work, const int v
   if (vectors > WIDEST_VECTORS) return;
   const int full = block_rows[vectors - 1];
   const float *ahead = work->next_weights;
-  const int64_t ahead_step = (int64_t)work->in_words * LINE_FLOATS;
-  int64_t steps_ahead = vectors * VLX_LANES / LINE_FLOATS - 1;
+  const int64_t ahead_step = (int64_t)work->in_words * VLX_LINE_WORDS;
+  int64_t steps_ahead = vectors * VLX_LANES / VLX_LINE_WORDS - 1;
   for (int64_t first = 0, left = work->count; left > 0; left = work->count - first) {
     const int64_t rows = next_block(left, full);
     if (rows == full) {
@@ -102,5 +102,7 @@ const vlx_microkernels VLX_MICROKERNELS_NAME = {
     .pack = pack,
     .finish = finish,
     .transform = transform,
+    .list_rows = list_rows,
+    .list_inputs = list_inputs,
     .spin = spin,
 };

@@ -14,6 +14,7 @@
 #include "voxlace/backend/features.h"
 
 #define VLX_MAX_PANEL_VECTORS 6
+#define VLX_LINE_WORDS 16
 
 // The rows that a tile's last pass will touch. Fetched all at once they would stall it, so each
 // block of pairs fetches its share.
@@ -49,14 +50,16 @@ typedef struct vlx_gradient_work {
   float *sums;      // [in_channels][panel width]
 } vlx_gradient_work;
 
-// Applies an epilogue to `channels` columns of the rows [begin, end).
+// Applies an epilogue to some channels of `count` rows. Each list is from list_rows().
 typedef struct vlx_finish_work {
-  int64_t begin;
-  int64_t end;
+  int64_t count;
   int32_t first_channel;
   int32_t channels;
   const vlx_epilogue *epilogue;
-  const vlx_rows *out;
+  bool halved;  // Of the targets.
+  const float *const *targets;
+  const float *const *residuals;
+  const float *const *inputs;  // For transform().
 } vlx_finish_work;
 
 typedef struct vlx_microkernels {
@@ -69,7 +72,14 @@ typedef struct vlx_microkernels {
   void (*pack)(const vlx_weight_view *view, const float *from, int32_t channels, float *to);
   // Reads a tile's sums, and sets them to zero for the next tile.
   void (*finish)(const vlx_finish_work *work, float *sums);
-  void (*transform)(const vlx_finish_work *work, const vlx_rows *in);
+  void (*transform)(const vlx_finish_work *work);
+  // Writes where `count` rows have this channel; NULL for a row of zeros.
+  void (*list_rows)(const vlx_rows *rows, int64_t first, int64_t count, int32_t channel,
+                    const float **list);
+  // Lists the input rows of those of `count` pairs that are before `end_row`, and counts them. May
+  // write a line's worth more.
+  int32_t (*list_inputs)(const vlx_rows *in, const int32_t *in_rows, const int32_t *out_rows,
+                         int32_t count, int32_t end_row, const float **inputs);
   // Runs independent fused multiply-adds, and returns how many operations that was.
   double (*spin)(int64_t turns);
 } vlx_microkernels;

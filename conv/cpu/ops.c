@@ -17,9 +17,23 @@ typedef struct transforming {
 
 static void transform_some(void *job, vlx_range range) {
   const transforming *self = job;
-  const vlx_finish_work work = {range.begin,         range.end,      0,
-                                self->out->channels, self->epilogue, self->out};
-  self->kernels->transform(&work, self->in);
+  enum { BATCH_ROWS = 256 };
+  const float *lists[3][BATCH_ROWS];
+  const vlx_rows *matrices[] = {self->out, &self->epilogue->residual, self->in};
+  for (int64_t first = range.begin; first < range.end; first += BATCH_ROWS) {
+    const vlx_finish_work work = {VLX_MIN(BATCH_ROWS, range.end - first),
+                                  0,
+                                  self->out->channels,
+                                  self->epilogue,
+                                  self->out->halved,
+                                  lists[0],
+                                  lists[1],
+                                  lists[2]};
+    for (int i = 0; i < 3; i++) {
+      if (matrices[i]->data) self->kernels->list_rows(matrices[i], first, work.count, 0, lists[i]);
+    }
+    self->kernels->transform(&work);
+  }
 }
 
 vlx_status vlx_cpu_transform(const vlx_queue *queue, vlx_count rows, const vlx_rows *in,

@@ -24,29 +24,57 @@ VLX_ALWAYS_INLINE void run_row(const float *const *in, const float *constants, f
   }
 }
 
-VLX_ALWAYS_INLINE void run_rows(const vlx_element_job *given, const float *zeros, vlx_range rows,
-                                const vlx_element_function function, const int sources) {
-  const vlx_element_job job = *given;  // Stores could alias the original.
-  const int32_t channels = job.out.channels;
-  bool flat = is_contiguous(&job.out);
-  bool scattered = job.out.order != NULL;
-  VLX_UNROLLED for (int i = 0; i < sources; i++) {
-    flat &= is_contiguous(&job.sources[i].rows) && !job.sources[i].through.members;
-    scattered |= job.sources[i].rows.order != NULL;
-  }
-  const int64_t rows_at_once = flat ? rows.end - rows.begin : 1;
-  const int64_t ahead = scattered ? vlx_rows_ahead(channels) : rows.end;
-  for (int64_t row = rows.begin; row < rows.end; row += rows_at_once) {
-    const float *in[VLX_MAX_SOURCES];
-    VLX_UNROLLED for (int i = 0; i < sources; i++) {
-      in[i] = vlx_source_row(&job.sources[i], row);
-      if (!in[i]) in[i] = zeros;
-      if (row + ahead < rows.end && job.sources[i].rows.order)
-        vlx_prefetch_row(vlx_source_row(&job.sources[i], row + ahead), channels);
+// Where a batch of rows lies in each source, and in the output.
+enum { BATCH_ROWS = 128, MOST_AHEAD = 64 };
+typedef struct batch {
+  const float *lists[VLX_MAX_SOURCES + 1][BATCH_ROWS + MOST_AHEAD];
+  int scattered_count;
+  const float **scattered[VLX_MAX_SOURCES + 1];  // The lists that are worth prefetching.
+} batch;
+
+// Lists `count` rows, and then as many of the next `ahead` as there are.
+__attribute__((noinline)) static void list_batch(const vlx_element_job *job, int sources,
+                                                 const float *zeros, int64_t first, int64_t count,
+                                                 int64_t ahead, batch *self) {
+  const int64_t listed = VLX_MIN(count + ahead, job->rows.capacity - first);
+  self->scattered_count = 0;
+  for (int i = 0; i <= sources; i++) {
+    const vlx_source source = i < sources ? job->sources[i] : (vlx_source){.rows = job->out};
+    const float **list = self->lists[i];
+    if (source.through.members || !source.rows.data) {
+      for (int64_t k = 0; k < listed; k++) {
+        const float *row = vlx_source_row(&source, first + k);
+        list[k] = row ? row : zeros;
+      }
+    } else {
+      vlx_list_rows(&source.rows, first, listed, 0, zeros, list);
     }
-    if (row + ahead < rows.end) vlx_prefetch_row(vlx_row_at(&job.out, row + ahead), channels);
-    run_row(in, job.constants, vlx_row_at(&job.out, row), rows_at_once * channels, function,
-            sources);
+    for (int64_t k = listed; k < count + ahead; k++) list[k] = NULL;
+    if (source.rows.order) self->scattered[self->scattered_count++] = list + ahead;
+  }
+}
+
+VLX_ALWAYS_INLINE void run_rows(const vlx_element_job *job, const float *zeros, vlx_range rows,
+                                const vlx_element_function function, const int sources) {
+  const int32_t channels = job->out.channels;
+  const float constants[] = {job->constants[0], job->constants[1], job->constants[2],
+                             job->constants[3]};
+  bool flat = is_contiguous(&job->out);
+  for (int i = 0; i < sources; i++)
+    flat &= is_contiguous(&job->sources[i].rows) && !job->sources[i].through.members;
+  const int64_t length = flat ? (rows.end - rows.begin) * channels : channels;
+  const int64_t end = flat ? rows.begin + 1 : rows.end;
+  for (int64_t first = rows.begin; first < end; first += BATCH_ROWS) {
+    const int64_t count = VLX_MIN(BATCH_ROWS, end - first);
+    batch self;
+    list_batch(job, sources, zeros, first, count, flat ? 0 : vlx_rows_ahead(channels), &self);
+    for (int64_t row = 0; row < count; row++) {
+      for (int i = 0; i < self.scattered_count; i++)
+        vlx_prefetch_row(self.scattered[i][row], 0, channels);
+      const float *in[VLX_MAX_SOURCES];
+      VLX_UNROLLED for (int i = 0; i < sources; i++) in[i] = self.lists[i][row];
+      run_row(in, constants, (float *)self.lists[sources][row], length, function, sources);
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/integer.h"
 #include "core/vector.h"
+#include "features/float_math.h"
 #include "voxlace/backend/features.h"
 
 // Unrolled, such a loop would stay scalar.
@@ -40,13 +41,59 @@ VLX_ALWAYS_INLINE void vlx_store_lanes(const float *lanes, int count, float *to,
   }
 }
 
-// For rows that are not read in order. Past a kilobyte, the processor sees the pattern itself.
-VLX_ALWAYS_INLINE void vlx_prefetch_row(const float *row, int32_t channels) {
-  for (int32_t at = 0; row && at < VLX_MIN(channels, 256); at += 16) __builtin_prefetch(row + at);
+// Some channels of a row that is not read in order, or is NULL. Past a kilobyte, the processor sees
+// the pattern itself.
+VLX_ALWAYS_INLINE void vlx_prefetch_row(const float *row, int64_t first, int32_t channels) {
+  for (int32_t at = 0; at < VLX_MIN(channels, 256); at += 16) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch((const void *)((uintptr_t)row + (first + at) * sizeof *row));
+  }
+}
+
+// Writes where `count` rows start, from `first` on, each plus `column`; `missing` for rows of
+// zeros.
+VLX_ALWAYS_INLINE void vlx_list_rows(const vlx_rows *rows, int64_t first, int64_t count,
+                                     int64_t column, const float *missing,
+                                     const float **restrict list) {
+  const float *data = rows->data + column;
+  const int64_t pitch = rows->pitch;
+  const int32_t *order = rows->order;
+  if (order) {
+    for (int64_t i = 0; i < count; i++)
+      list[i] = order[first + i] < 0 ? missing : data + order[first + i] * pitch;
+  } else {
+    for (int64_t i = 0; i < count; i++) list[i] = data + (first + i) * pitch;
+  }
+}
+
+// Lanes that are all ones or all zeros, and what makes and uses them. A vector may hold integers,
+// by their bits.
+#if VLX_LANES == 1
+typedef int32_t vlx_mask;
+#define VLX_BITS(vector) ((int32_t)vlx_float_bits(vector))
+#define VLX_VECTOR(mask) vlx_bits_float((uint32_t)(mask))
+#define VLX_WHERE(comparison) (-(comparison))
+#else
+typedef int32_t vlx_mask __attribute__((vector_size(sizeof(vlx_vec))));
+#define VLX_BITS(vector) ((vlx_mask)(vector))
+#define VLX_VECTOR(mask) ((vlx_vec)(mask))
+#define VLX_WHERE(comparison) (comparison)
+#endif
+
+VLX_ALWAYS_INLINE vlx_vec vlx_vec_of_bits(int32_t bits) { return VLX_VECTOR((vlx_mask){0} + bits); }
+VLX_ALWAYS_INLINE vlx_mask vlx_vec_has_bits(vlx_vec vector, int32_t bits) {
+  return VLX_WHERE(VLX_BITS(vector) == bits);
+}
+// vlx_beats(), by lane.
+VLX_ALWAYS_INLINE vlx_mask vlx_vec_beats(vlx_vec value, vlx_vec best) {
+  return ~VLX_WHERE(value <= best) & VLX_WHERE(best <= INFINITY);
+}
+VLX_ALWAYS_INLINE vlx_vec vlx_vec_select(vlx_mask mask, vlx_vec yes, vlx_vec no) {
+  return VLX_VECTOR((VLX_BITS(yes) & mask) | (VLX_BITS(no) & ~mask));
 }
 
 // How many rows ahead to prefetch.
-VLX_ALWAYS_INLINE int32_t vlx_rows_ahead(int32_t channels) { return 2 + 512 / (16 + channels); }
+VLX_ALWAYS_INLINE int32_t vlx_rows_ahead(int32_t channels) { return 2 + 1024 / (16 + channels); }
 
 // The vector at channel `at` after an epilogue. `residual` counts only if the epilogue has one.
 VLX_ALWAYS_INLINE vlx_vec vlx_finish_vector(const vlx_epilogue *epilogue, vlx_vec value,

@@ -24,15 +24,9 @@ typedef struct vlx_column_loops {
   void (*run)(const vlx_column_job *job, int32_t group, int32_t begin, int32_t end, double *totals);
 } vlx_column_loops;
 
-// What a thread needs beside the job. Each row is padded.
-typedef struct vlx_reduce_bench {
-  const float *tap_factors;  // [taps] rows, if the job has a kernel.
-  float *totals;
-  int32_t *winners;
-} vlx_reduce_bench;
-
 typedef struct vlx_reduce_loops {
-  void (*run)(const vlx_reduce_job *job, const vlx_reduce_bench *bench, vlx_range rows);
+  // `tap_factors` is [taps][padded channels], if the job has a kernel.
+  void (*run)(const vlx_reduce_job *job, const float *tap_factors, vlx_range rows);
 } vlx_reduce_loops;
 
 VLX_ISA_DECLARE(vlx_element_loops, vlx_element_loops);

@@ -115,17 +115,12 @@ static vlx_status corners(const vlx_queue *queue, const vlx_corner_job *job) {
 typedef struct reducing {
   const vlx_reduce_loops *loops;
   const vlx_reduce_job *job;
-  int64_t width;
-  int64_t worker_pitch;
-  vlx_reduce_bench first;  // The first worker's.
+  float *tap_factors;
 } reducing;
 
 static void reduce_rows(void *job, vlx_range range) {
   const reducing *self = job;
-  vlx_reduce_bench bench = self->first;
-  bench.totals += range.worker * self->worker_pitch;
-  bench.winners += range.worker * self->worker_pitch;
-  self->loops->run(self->job, &bench, range);
+  self->loops->run(self->job, self->tap_factors, range);
 }
 
 static void arrange_taps(const vlx_weight_view *kernel, int64_t width, float *factors) {
@@ -137,21 +132,16 @@ static void arrange_taps(const vlx_weight_view *kernel, int64_t width, float *fa
 }
 
 static vlx_status reduce(const vlx_queue *queue, const vlx_reduce_job *job) {
-  enum { PAGE_WORDS = 1024 };  // Any closer, and prefetchers pull one worker's totals to another.
-  const vlx_context *context = queue->context;
-  reducing self = {.loops = VLX_ISA_SELECT(vlx_reduce_loops, context->isa),
-                   .job = job,
-                   .width = vlx_round_up(job->out.channels, VLX_BLOCK_LANES)};
-  self.worker_pitch = self.width + PAGE_WORDS;
-  float *factors =
-      VLX_SCRATCH(queue->arena, float, job->kernel ? job->kernel->taps *self.width : 0);
-  self.first.totals = VLX_SCRATCH(queue->arena, float, context->threads *self.worker_pitch);
-  self.first.winners = VLX_SCRATCH(queue->arena, int32_t, context->threads * self.worker_pitch);
-  VLX_TRY(queue->arena->status);
-  if (job->kernel) arrange_taps(job->kernel, self.width, factors);
-  self.first.tap_factors = factors;
-  vlx_parallel_for(context, job->out_rows.capacity, vlx_grain_for(job->out.channels), reduce_rows,
-                   &self);
+  reducing self = {VLX_ISA_SELECT(vlx_reduce_loops, queue->context->isa), job, NULL};
+  if (job->kernel) {
+    const int64_t width = vlx_round_up(job->out.channels, VLX_BLOCK_LANES);
+    self.tap_factors = VLX_SCRATCH(queue->arena, float, job->kernel->taps *width);
+    VLX_TRY(queue->arena->status);
+    arrange_taps(job->kernel, width, self.tap_factors);
+  }
+  // Prefetching starts afresh in each piece, so these are long.
+  vlx_parallel_for(queue->context, job->out_rows.capacity, 4 * vlx_grain_for(job->out.channels),
+                   reduce_rows, &self);
   return VLX_OK;
 }
 

@@ -113,7 +113,7 @@ VLX_ALWAYS_INLINE void run_rows(const vlx_row_job *given, vlx_range range,
       rows[r].in = vlx_row_at(&job.in, first + r);
       if (reads_gradient(function)) rows[r].gradient = vlx_row_at(&job.gradient, first + r);
       // The passes leave the memory idle, so they overlap with fetching what follows.
-      vlx_prefetch_row(vlx_row_at(&job.out, first + r), job.out.channels);
+      vlx_prefetch_row(vlx_row_at(&job.out, first + r), 0, job.out.channels);
     }
     VLX_UNROLLED for (int pass = 0; pass < VLX_MAX_ROW_PASSES; pass++) {
       if (pass >= vlx_row_passes(function)) continue;
@@ -124,7 +124,7 @@ VLX_ALWAYS_INLINE void run_rows(const vlx_row_job *given, vlx_range range,
     }
     for (int r = 0; r < count; r++) {
       if (first + LANES + r < range.end)
-        vlx_prefetch_row(vlx_row_at(&job.in, first + LANES + r), job.out.channels);
+        vlx_prefetch_row(vlx_row_at(&job.in, first + LANES + r), 0, job.out.channels);
       write_row(&job, &rows[r], first + r, function);
     }
   }

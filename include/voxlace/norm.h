@@ -18,7 +18,7 @@ typedef enum vlx_norm_kind {
 // Each array is [channels].
 typedef struct vlx_norm {
   vlx_norm_kind kind;
-  float eps;
+  float eps;            // In [0, 1).
   const float *weight;  // NULL for ones.
   const float *bias;    // NULL for zeros.
 

@@ -1,4 +1,4 @@
-// Trains a network of sparse layers. One step:
+// Trains a network. One step:
 //
 //   vlx_trainer_forward(trainer, scans, count, &result);
 //   vlx_trainer_add_loss(trainer, "logits", &loss, &value);
