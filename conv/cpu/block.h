@@ -10,7 +10,7 @@
 enum { MAX_ROWS = 8 };
 #if defined(VLX_TARGET_AVX512)
 enum { BEST_VECTORS = 4, WIDEST_VECTORS = 6, SPIN_VECTORS = 24 };
-static const int block_rows[VLX_MAX_PANEL_VECTORS] = {8, 8, 8, 6, 5, 4};
+static const int block_rows[VLX_MAX_PANEL_VECTORS] = {8, 6, 8, 6, 5, 4};
 #elif defined(VLX_TARGET_NEON)
 enum { BEST_VECTORS = 4, WIDEST_VECTORS = 5, SPIN_VECTORS = 24 };
 static const int block_rows[VLX_MAX_PANEL_VECTORS] = {8, 8, 6, 5, 4, 1};

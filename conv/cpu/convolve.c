@@ -15,6 +15,7 @@ enum {
   TASKS_PER_THREAD = 8,   // For small layers, whose threads would otherwise finish far apart.
   LISTED_TAPS = 32,       // Full ones.
   LOOKAHEAD_FMAS = 3072,  // Enough work to cover a fetch from main memory.
+  NARROW_CHANNELS = 32,
   MIN_LOOKAHEAD = 8,
   MAX_LOOKAHEAD = 256,
 };
@@ -38,6 +39,7 @@ typedef struct convolution {
   const vlx_pair_list *lists;
   int32_t taps;
   int32_t rows;
+  int32_t in_rows;
   int32_t in_words;
   int32_t tile_rows;
   int32_t panels;
@@ -109,6 +111,14 @@ static vlx_finish_work list_last_rows(const convolution *self, vlx_panel panel, 
     self->kernels->list_rows(residual, first, count, panel.first_channel, rows + count);
   const bool adds_other = residual->data && residual->data != self->out->data && residual->pitch;
   *fetch = (vlx_row_fetch){rows, rows + (1 + adds_other) * count, 0};
+  if (!residual->data && self->in_words <= panel.width && panel.width <= NARROW_CHANNELS &&
+      self->in_rows == self->rows) {
+    // A narrow tile is over before its inputs arrive, so it fetches those that the next will add.
+    const int64_t next = VLX_MIN(first + count + count / 2, self->rows);
+    const int64_t more = VLX_MIN(count, self->rows - next);
+    self->kernels->list_rows(self->in, next, more, 0, rows + count);
+    fetch->end += more;
+  }
   return (vlx_finish_work){count,
                            panel.first_channel,
                            panel.channels,
@@ -168,6 +178,7 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
                       .lists = pairing->state,
                       .taps = pairing->taps,
                       .rows = pairing->out_rows.capacity,
+                      .in_rows = pairing->in_rows.capacity,
                       .packed = packed,
                       .in = in,
                       .epilogue = epilogue,

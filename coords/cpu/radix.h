@@ -1,4 +1,8 @@
-// A stable, parallel radix sort of 64-bit items by a range of their bits.
+// A stable radix sort of 64-bit items by a range of their bits.
+//
+// In parallel, the first pass also deals the items into ranges of their highest bits. One thread
+// then finishes each range in its own cache, so an item crosses between cores once, not in every
+// pass.
 #ifndef VOXLACE_COORDS_CPU_RADIX_H
 #define VOXLACE_COORDS_CPU_RADIX_H
 
@@ -13,7 +17,6 @@ typedef struct vlx_radix {
   int32_t part_capacity;  // Part p starts at items[p * part_capacity].
   int32_t *part_sizes;
   uint32_t *counters;
-  int32_t max_digit_bits;
 } vlx_radix;
 
 // Takes scratch for `capacity` items. The caller fills the parts and sets their sizes.
@@ -23,5 +26,9 @@ size_t vlx_radix_footprint(const vlx_context *context, int32_t capacity);
 
 // Sorts by the bits [low_bit, high_bit) and closes the gaps between parts. Returns the item count.
 int32_t vlx_radix_sort(vlx_radix *radix, int32_t low_bit, int32_t high_bit);
+
+// On the calling thread. Returns whichever of `items` and `spare` has the result.
+uint64_t *vlx_radix_sort_alone(uint64_t *items, uint64_t *spare, int32_t count, int32_t low_bit,
+                               int32_t high_bit);
 
 #endif

@@ -106,11 +106,19 @@ vlx_status vlx_matcher_create(const vlx_queue *queue, const vlx_coord_set *fine,
   return queue->arena->status;
 }
 
+// Whether the tap's offset is that of the tap before, plus 1 on the last axis.
+static bool follows(const vlx_relation *relation, int32_t dims, int32_t tap) {
+  const int64_t *offset = relation->offsets + (size_t)tap * dims;
+  bool next = true;
+  for (int32_t axis = 0; axis < dims; axis++)
+    next &= offset[axis] - offset[axis - dims] == (axis == dims - 1);
+  return next;
+}
+
 int32_t vlx_matcher_run_length(const vlx_matcher *matcher, int32_t tap) {
-  const int32_t most =
-      matcher->fine_keys ? VLX_MIN(VLX_MAX_RUN_TAPS, matcher->relation->taps - tap) : 1;
+  const int32_t most = VLX_MIN(VLX_MAX_RUN_TAPS, matcher->relation->taps - tap);
   int32_t length = 1;
-  while (length < most && matcher->shifts[tap + length] == matcher->shifts[tap] + length) length++;
+  while (length < most && follows(matcher->relation, matcher->fine->dims, tap + length)) length++;
   return length;
 }
 
@@ -157,37 +165,65 @@ static void match_keys(const vlx_matcher *self, int32_t tap, int32_t begin, int3
   // clang-format on
 }
 
-// Negative, zero or positive as the fine row comes before, at or after the coarse row's partner.
-static int compare_rows(const vlx_matcher *self, int32_t tap, int32_t fine, int32_t coarse) {
-  const vlx_relation *relation = self->relation;
-  const int64_t *offset = relation->offsets + (size_t)tap * self->fine->dims;
-  int64_t has = self->fine->cells[fine];
-  int64_t wanted = self->coarse->cells[coarse];
-  for (int32_t axis = 0; has == wanted && axis < self->fine->dims; axis++) {
-    has = vlx_cpu_column(self->fine, 1 + axis)[fine] * relation->fine_scale[axis];
-    wanted = vlx_cpu_column(self->coarse, 1 + axis)[coarse] * relation->coarse_scale[axis] +
-             offset[axis];
+// Rows that have no keys.
+typedef struct row_merge {
+  const int32_t *fine[VLX_MAX_COLUMNS];
+  const int32_t *coarse[VLX_MAX_COLUMNS];
+  vlx_relation relation;  // Its offsets are the run's first.
+} row_merge;
+
+// By how many cells of the last axis the fine row is past the coarse row's partner; the ends of
+// int64 if they differ on another axis. Which that is would be a coin toss for a branch.
+VLX_ALWAYS_INLINE int64_t distance(const row_merge *self, int32_t fine, int32_t coarse,
+                                   const int32_t dims) {
+  int64_t result = 0;
+  for (int32_t axis = dims - 1; axis >= -1; axis--) {
+    const int64_t has =
+        self->fine[1 + axis][fine] * (axis < 0 ? 1 : self->relation.fine_scale[axis]);
+    const int64_t wanted =
+        axis < 0 ? self->coarse[0][coarse]
+                 : self->coarse[1 + axis][coarse] * self->relation.coarse_scale[axis] +
+                       self->relation.offsets[axis];
+    const int64_t gap = has - wanted;
+    const int64_t differs = -(int64_t)(gap != 0);
+    result = axis == dims - 1 ? gap : (result & ~differs) | (((gap >> 63) ^ INT64_MAX) & differs);
   }
-  return (has > wanted) - (has < wanted);
+  return result;
+}
+
+VLX_ALWAYS_INLINE void merge_rows(const vlx_matcher *matcher, int32_t tap, int32_t begin,
+                                  int32_t end, vlx_matches *matches, const int32_t dims) {
+  row_merge self = {.relation = *matcher->relation};
+  self.relation.offsets += (size_t)tap * dims;
+  for (int32_t column = 0; column <= dims; column++) {
+    self.fine[column] = vlx_cpu_column(matcher->fine, column);
+    self.coarse[column] = vlx_cpu_column(matcher->coarse, column);
+  }
+  const int32_t length = vlx_matcher_run_length(matcher, tap);
+  const int32_t fine_rows = matcher->fine->rows.capacity;
+  int32_t fine = 0;
+  for (int32_t left = fine_rows; left > 1; left -= left / 2)
+    fine += left / 2 * (distance(&self, fine + left / 2, begin, dims) < 0);
+  for (int32_t i = 0; i < length; i++) matches[i].count = 0;
+  for (int32_t coarse = begin; coarse < end; coarse++) {
+    int64_t gap = -1;
+    while (fine < fine_rows && (gap = distance(&self, fine, coarse, dims)) < 0) fine++;
+    for (int32_t row = fine; gap >= 0 && gap < length; row++) {
+      vlx_matches *found = &matches[gap];
+      found->fine[found->count] = row;
+      found->coarse[found->count++] = coarse;
+      gap = row + 1 < fine_rows ? distance(&self, row + 1, coarse, dims) : -1;
+    }
+  }
 }
 
 static void match_rows(const vlx_matcher *self, int32_t tap, int32_t begin, int32_t end,
                        vlx_matches *matches) {
-  const int32_t fine_rows = self->fine->rows.capacity;
-  int32_t fine = 0;
-  for (int32_t left = fine_rows; left > 1; left -= left / 2) {
-    fine += left / 2 * (compare_rows(self, tap, fine + left / 2, begin) < 0);
+  if (self->fine->dims == 3) {
+    merge_rows(self, tap, begin, end, matches, 3);
+  } else {
+    merge_rows(self, tap, begin, end, matches, self->fine->dims);
   }
-  int32_t count = 0;
-  for (int32_t coarse = begin; coarse < end && fine < fine_rows;) {
-    const int order = compare_rows(self, tap, fine, coarse);
-    matches->fine[count] = fine;
-    matches->coarse[count] = coarse;
-    count += order == 0;
-    fine += order <= 0;
-    coarse += order >= 0;
-  }
-  matches->count = count;
 }
 
 void vlx_matcher_match(const vlx_matcher *matcher, int32_t tap, int32_t begin, int32_t end,
