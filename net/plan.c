@@ -65,6 +65,14 @@ static void fuse_all(vlx_graph *graph, usage *usages) {
   }
 }
 
+// A U-Net's narrow skip would hold the whole of a wide buffer through all the levels below it, to
+// save a small copy. In bfloat16 that copy would cost the buffer its halving.
+static bool waits_too_long(const vlx_graph *graph, const vlx_node *part, const vlx_node *whole) {
+  enum { FEW_LAYERS = 16 };
+  return whole->index - part->index > FEW_LAYERS && 2 * part->channels < whole->channels &&
+         !vlx_cpu_halves(graph->context);
+}
+
 // Lets the inputs of a sparse concatenation write their columns of it. Going backward settles an
 // outer concatenation before the ones inside it.
 static void place_in_concatenations(vlx_graph *graph) {
@@ -73,7 +81,7 @@ static void place_in_concatenations(vlx_graph *graph) {
     if (!node->op->joins_columns || node->kind != VLX_SPARSE) continue;
     for (int32_t k = 0, column = node->column; k < node->input_count; k++) {
       vlx_node *part = graph->nodes[node->inputs[k]];
-      if (part->owner == part->index) {
+      if (part->owner == part->index && !waits_too_long(graph, part, node)) {
         part->owner = node->owner;
         part->column = column;
       }

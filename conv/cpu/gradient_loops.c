@@ -14,7 +14,9 @@ VLX_ALWAYS_INLINE void correlate_block(const vlx_gradient_work *work, int64_t fi
   int64_t pair = 0;
   do {
     const float *in[MAX_ROWS];
-    VLX_UNROLLED for (int r = 0; r < rows; r++) in[r] = work->inputs[pair] + first + r;
+    const float *start = work->inputs[pair] + first;
+    __asm__("" : "+r"(start));  // Or the compiler spends a register on each row's offset.
+    VLX_UNROLLED for (int r = 0; r < rows; r++) in[r] = start + r;
     multiply_add(sums, in, 0, work->gathered + pair * width, rows, vectors);
   } while (++pair < work->count);
   VLX_UNROLLED for (int r = 0; r < rows; r++) {
@@ -34,9 +36,9 @@ VLX_ALWAYS_INLINE void correlate(const vlx_gradient_work *restrict work, const i
     const int64_t rows = next_block(work->in_channels - first, full);
     for (; fetched * work->in_channels < (first + rows) * work->next_count; fetched++) {
       for (int at = 0; at < work->in_channels; at += VLX_LINE_WORDS)
-        __builtin_prefetch(work->inputs[work->count + fetched] + at, 0, 2);
+        __builtin_prefetch(work->inputs[work->count + fetched] + at);
       VLX_UNROLLED for (int at = 0; at < width; at += VLX_LINE_WORDS)
-          __builtin_prefetch(work->gradients[work->count + fetched] + at, 0, 2);
+          __builtin_prefetch(work->gradients[work->count + fetched] + at);
     }
     VLX_UNROLLED for (int some = 1; some <= MAX_ROWS; some++) {
       if (some <= full && rows == some) correlate_block(work, first, some, vectors);
@@ -57,6 +59,10 @@ DEFINE(6)
 static void multiply(const vlx_gradient_work *work) {
   const int32_t channels = work->out_channels;
   for (int32_t pair = 0; pair < work->count; pair++) {
+    if (pair < work->next_count) {
+      vlx_prefetch_row(work->inputs[work->count + pair], 0, channels);
+      vlx_prefetch_row(work->gradients[work->count + pair], 0, channels);
+    }
     for (int32_t at = 0; at < channels; at += VLX_LANES) {
       vlx_vec_store(work->sums + at,
                     vlx_vec_fma(vlx_load_left(work->inputs[pair] + at, channels - at),

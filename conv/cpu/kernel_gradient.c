@@ -11,8 +11,9 @@
 #include "kernelmap/cpu/ops.h"
 
 enum {
-  GATHERED_FLOATS = 6144,  // Half of a first-level cache.
-  MAX_PAIRS = 192,
+  GATHERED_FLOATS =
+      2048,  // With their inputs, and as many again to come, these fill a first-level cache.
+  MAX_PAIRS = 64,
   MAX_BAND = 384,
   BAND_STEP = 24,  // A multiple of the microkernel's usual blocks of rows.
   TASKS_PER_THREAD = 4,
