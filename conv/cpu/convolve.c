@@ -12,7 +12,6 @@
 enum {
   TILE_ROWS = 512,  // 256 and 1024 measure within 2% of this.
   MIN_TILE_ROWS = 64,
-  TASKS_PER_THREAD = 8,   // For small layers, whose threads would otherwise finish far apart.
   LISTED_TAPS = 32,       // Full ones.
   LOOKAHEAD_FMAS = 3072,  // Enough work to cover a fetch from main memory.
   NARROW_CHANNELS = 32,
@@ -41,7 +40,8 @@ typedef struct convolution {
   int32_t rows;
   int32_t in_rows;
   int32_t in_words;
-  int32_t tile_rows;
+  int32_t tile_rows;  // The most in one.
+  int32_t *tile_starts;
   int32_t panels;
   int32_t input_capacity;
   int32_t lookahead;  // Pairs.
@@ -58,7 +58,7 @@ static void move_to_tile(const convolution *self, int64_t tile, bench *mine) {
   for (int32_t tap = 0; tap < self->taps; tap++) {
     mine->starts[tap] = mine->tile == tile - 1
                             ? mine->ends[tap]
-                            : vlx_pair_list_search(&self->lists[tap], tile * self->tile_rows);
+                            : vlx_pair_list_search(&self->lists[tap], self->tile_starts[tile]);
   }
   mine->tile = tile;
   mine->first_tap = -1;
@@ -68,7 +68,7 @@ static void move_to_tile(const convolution *self, int64_t tile, bench *mine) {
 // enough ahead, however few pairs a tap has.
 static void list_taps(const convolution *self, int32_t tap, bench *mine) {
   if (mine->first_tap == tap) return;
-  const int32_t end_row = (int32_t)(mine->tile + 1) * self->tile_rows;
+  const int32_t end_row = self->tile_starts[mine->tile + 1];
   const float **inputs = mine->inputs;
   mine->first_tap = tap;
   for (; tap < self->taps && inputs - mine->inputs + self->tile_rows <= self->input_capacity;
@@ -102,8 +102,8 @@ static int32_t next_used_tap(const bench *mine, int32_t tap) {
 // Also says which of the rows to fetch: a residual in place is the output.
 static vlx_finish_work list_last_rows(const convolution *self, vlx_panel panel, const bench *mine,
                                       vlx_row_fetch *fetch) {
-  const int64_t first = mine->tile * self->tile_rows;
-  const int64_t count = VLX_MIN(self->tile_rows, self->rows - first);
+  const int64_t first = self->tile_starts[mine->tile];
+  const int64_t count = self->tile_starts[mine->tile + 1] - first;
   const vlx_rows *residual = &self->epilogue->residual;
   const float **rows = mine->last_rows;
   self->kernels->list_rows(self->out, first, count, panel.first_channel, rows);
@@ -135,9 +135,8 @@ static void run_task(const convolution *self, int64_t task, bench *mine) {
   move_to_tile(self, task / self->panels, mine);
   const int64_t tap_weights = (int64_t)self->in_words * panel.width;
   const float *weights = self->packed + (int64_t)panel.first_channel * self->taps * self->in_words;
-  vlx_tap_work work = {.in_words = self->in_words,
-                       .first_row = (int32_t)(mine->tile * self->tile_rows),
-                       .sums = mine->sums};
+  vlx_tap_work work = {
+      .in_words = self->in_words, .first_row = self->tile_starts[mine->tile], .sums = mine->sums};
   vlx_row_fetch fetch;
   const vlx_finish_work finish = list_last_rows(self, panel, mine, &fetch);
   work.fetch = &fetch;
@@ -166,9 +165,20 @@ static void run_tasks(void *job, vlx_range range) {
   for (int64_t task = range.begin; task < range.end; task++) run_task(self, task, mine);
 }
 
-static int32_t choose_tile_rows(const convolution *self, int64_t threads) {
-  const int64_t tiles = vlx_ceil_div(threads * TASKS_PER_THREAD, self->panels);
-  return (int32_t)VLX_MIN(TILE_ROWS, VLX_MAX(MIN_TILE_ROWS, vlx_ceil_div(self->rows, tiles)));
+// Each thread's run of tiles ends in ever smaller ones, so that the threads finish together. Writes
+// `starts` unless it is NULL, and returns the number of tiles.
+static int32_t cut_tiles(const convolution *self, int32_t threads, int32_t *starts) {
+  const int64_t runs = VLX_MIN(threads, vlx_ceil_div(self->rows, MIN_TILE_ROWS));
+  int32_t tiles = 0;
+  for (int64_t run = 1, row = 0; run <= runs; run++) {
+    for (int64_t left = 0; (left = self->rows * run / runs - row) > 0; tiles++) {
+      if (starts) starts[tiles] = (int32_t)row;
+      const int64_t share = runs == 1 || left < (int64_t)2 * MIN_TILE_ROWS ? left : left / 2;
+      row += vlx_ceil_div(share, vlx_ceil_div(share, self->tile_rows));
+    }
+  }
+  if (starts) starts[tiles] = self->rows;
+  return tiles;
 }
 
 vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, const void *packed,
@@ -192,23 +202,26 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
     self.in = &halves;
   }
   self.panels = vlx_panel_count(self.kernels, out->channels);
-  self.tile_rows = choose_tile_rows(&self, context->threads);
+  self.tile_rows = VLX_MAX(1, VLX_MIN(TILE_ROWS, self.rows));
   const vlx_panel widest = vlx_panel_at(self.kernels, out->channels, 0);
   self.lookahead = VLX_MAX(
       MIN_LOOKAHEAD, VLX_MIN(MAX_LOOKAHEAD, LOOKAHEAD_FMAS / (self.in_words * widest.vectors)));
   self.input_capacity = self.tile_rows * VLX_MIN(self.taps, LISTED_TAPS);
-  const int64_t tasks = vlx_ceil_div(self.rows, self.tile_rows) * self.panels;
+  const int32_t tiles = cut_tiles(&self, context->threads, NULL);
+  const int64_t tasks = (int64_t)tiles * self.panels;
   const int64_t workers = VLX_MIN(tasks, context->threads);
 
   self.sum_count = vlx_round_up((int64_t)self.tile_rows * widest.width, VLX_LINE_WORDS);
   const size_t input_count = vlx_round_up(
       self.input_capacity + self.lookahead + VLX_LINE_WORDS + 2 * self.tile_rows, VLX_LINE_WORDS);
   const size_t index_count = vlx_round_up((int64_t)2 * self.taps, VLX_LINE_WORDS);
+  self.tile_starts = VLX_SCRATCH(queue->arena, int32_t, tiles + 1);
   self.benches = VLX_SCRATCH(queue->arena, bench, workers);
   float *sums = VLX_SCRATCH(queue->arena, float, workers *self.sum_count);
   const float **inputs = VLX_SCRATCH(queue->arena, const float *, workers *input_count);
   int32_t *indices = VLX_SCRATCH(queue->arena, int32_t, workers * index_count);
   VLX_TRY(queue->arena->status);
+  cut_tiles(&self, context->threads, self.tile_starts);
   for (int64_t worker = 0; worker < workers; worker++) {
     self.benches[worker] =
         (bench){.tile = -2,
