@@ -155,12 +155,13 @@ TEST_P(EveryTrainer, ResumesToTheSameBitsAndSavesAModel) {
   }
 }
 
-TEST_P(EveryTrainer, LeaksNothingWhenAnAllocationIsRefused) {
+using EveryRefusedTrainer = EveryTrainer;
+
+TEST_P(EveryRefusedTrainer, LeaksNothing) {
   const Trainer plain = MakeTrainer(twin, {{}, 0, true});
   Backpropagate(plain, 1, 12);
   const NamedFloats expected = ReadGradients(plain);
   const bool first = GetParam().build == Samples()[0].build;
-  if (Emulated() && !first) GTEST_SKIP() << "too slow under an emulator";
   FailEachAllocation([&](TestAllocator &allocator) {
     const Context refusing = MakeContext(allocator.options());
     Twin copy = GetParam().Make(refusing);
@@ -175,6 +176,10 @@ TEST_P(EveryTrainer, LeaksNothingWhenAnAllocationIsRefused) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryTrainer, testing::ValuesIn(Samples()), SampleName);
+// An emulator has time for one.
+INSTANTIATE_TEST_SUITE_P(, EveryRefusedTrainer,
+                         testing::ValuesIn(Emulated() ? std::vector{Samples()[0]} : Samples()),
+                         SampleName);
 
 TEST(RandomNetwork, HasTheGradientsOfItsRendering) {
   const Context context = MakeContext();
