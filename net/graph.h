@@ -16,6 +16,7 @@ typedef enum vlx_kind { VLX_SPARSE, VLX_DENSE, VLX_BOXES } vlx_kind;
 typedef struct vlx_node vlx_node;
 typedef struct vlx_frame vlx_frame;
 typedef struct vlx_loader vlx_loader;
+typedef struct vlx_span vlx_span;
 
 // What one kind of layer does. Each is defined under net/layers/, beside its builder call.
 typedef struct vlx_op {
@@ -26,6 +27,9 @@ typedef struct vlx_op {
   vlx_status (*load)(vlx_node *node, vlx_loader *loader);  // Reads its weights. May be NULL.
   vlx_status (*run)(const vlx_node *node, vlx_frame *frame);
   vlx_status (*backward)(const vlx_node *node, vlx_frame *frame);  // See backward.h. May be NULL.
+  // For a builder's nodes: the offsets at which a row reads `in`, its first input; see reach.h.
+  // Other inputs are read in place. NULL, or false, if the layer is not local.
+  bool (*reach)(const vlx_node *node, const vlx_node *in, vlx_span *span);
 } vlx_op;
 
 // The last pass over a node's output, in the order in which its parts apply.

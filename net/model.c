@@ -50,6 +50,7 @@ static vlx_status build(vlx_model *model, const vlx_builder *builder, const vlx_
   VLX_TRY(vlx_graph_copy(&builder->graph, graph));
   graph->trains = training != NULL;
   VLX_TRY(vlx_graph_plan(graph));
+  VLX_TRY(vlx_locality_find(&builder->graph, &model->locality));
   vlx_model_info *info = &model->info;
   info->input = &graph->input;
   while (info->field_count < VLX_MAX_FIELDS && graph->input.fields[info->field_count])

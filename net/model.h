@@ -2,11 +2,13 @@
 #define VOXLACE_NET_MODEL_H
 
 #include "net/graph.h"
+#include "net/tiling/locality.h"
 #include "voxlace/model.h"
 
 struct vlx_model {
   vlx_graph graph;  // Planned and loaded.
   vlx_model_info info;
+  vlx_locality locality;
 };
 
 // What a trainer adds to loading.

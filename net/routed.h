@@ -5,6 +5,7 @@
 
 #include "net/builder.h"
 #include "net/frame.h"
+#include "net/reach.h"
 
 typedef struct vlx_routing {
   vlx_manager *manager;
@@ -27,10 +28,10 @@ typedef struct vlx_routed_op {
 
 vlx_status vlx_routed_run(const vlx_node *node, vlx_frame *frame);
 vlx_status vlx_routed_backward(const vlx_node *node, vlx_frame *frame);
-#define VLX_ROUTED(op_name)                                                    \
+#define VLX_ROUTED(op_name, op_reach)                                          \
   {                                                                            \
     .name = (op_name), .run = vlx_routed_run, .backward = vlx_routed_backward, \
-    .only_first_learns = true                                                  \
+    .only_first_learns = true, .reach = (op_reach)                             \
   }
 
 // Completes a draft that has its parameters.

@@ -15,6 +15,7 @@
 #include "voxlace/optimize.h"
 #include "voxlace/pointwise.h"
 #include "voxlace/route.h"
+#include "voxlace/tiling.h"
 #include "voxlace/train.h"
 #include "voxlace/voxelize.h"
 

@@ -3,6 +3,7 @@
 
 #include "net/backward.h"
 #include "net/builder.h"
+#include "net/reach.h"
 
 typedef struct params {
   vlx_activation activation;
@@ -34,7 +35,8 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
 }
 
 static vlx_value add(vlx_builder *builder, vlx_value in, vlx_activation activation, float alpha) {
-  static const vlx_op op = {.name = "activation", .run = run, .backward = backward};
+  static const vlx_op op = {
+      .name = "activation", .run = run, .backward = backward, .reach = vlx_reach_in_place};
   return vlx_builder_add(builder, &op, NULL, &in, 1, describe, &(params){activation, alpha});
 }
 

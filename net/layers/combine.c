@@ -4,6 +4,7 @@
 #include "features/arithmetic.h"
 #include "net/backward.h"
 #include "net/dense.h"
+#include "net/reach.h"
 #include "net/routed.h"
 
 // Leaves the route of an operand that lies on `map` already NULL.
@@ -80,7 +81,8 @@ static vlx_status describe(vlx_draft *draft, const void *arithmetic) {
 
 vlx_value vlx_layer_combine(vlx_builder *builder, vlx_arithmetic arithmetic, vlx_value a,
                             vlx_value b) {
-  static const vlx_op op = {.name = "combine", .run = run, .backward = backward};
+  static const vlx_op op = {
+      .name = "combine", .run = run, .backward = backward, .reach = vlx_reach_in_place};
   const vlx_map *first = vlx_builder_map(builder, a);
   const vlx_map *second = vlx_builder_map(builder, b);
   // That one can run inside the layer before it.

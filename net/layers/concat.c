@@ -3,6 +3,7 @@
 #include "features/matrices.h"
 #include "net/backward.h"
 #include "net/dense.h"
+#include "net/reach.h"
 
 static vlx_status merge_boxes(const vlx_node *node, vlx_frame *frame) {
   VLX_TRY(vlx_frame_make_boxes(frame, node));
@@ -49,8 +50,11 @@ static vlx_status backward(const vlx_node *node, vlx_frame *frame) {
   return VLX_OK;
 }
 
-static const vlx_op op = {
-    .name = "concat", .joins_columns = true, .run = run, .backward = backward};
+static const vlx_op op = {.name = "concat",
+                          .joins_columns = true,
+                          .run = run,
+                          .backward = backward,
+                          .reach = vlx_reach_in_place};
 
 static vlx_status describe(vlx_draft *draft, const void *options) {
   (void)options;

@@ -11,6 +11,7 @@
 #include "net/dense.h"
 #include "net/grid.h"
 #include "net/loader.h"
+#include "net/reach.h"
 
 typedef struct params {
   vlx_conv_options options;  // Without arrays, layout and activation.
@@ -173,9 +174,18 @@ static bool is_matrix_product(const vlx_kernel_shape *shape) {
   return plain;
 }
 
-static const vlx_op conv_op = {
-    .name = "conv", .only_first_learns = true, .load = load, .run = run, .backward = backward};
-static const vlx_op linear_op = {.name = "linear", .load = load, .run = run, .backward = backward};
+static bool reach(const vlx_node *node, const vlx_node *in, vlx_span *span) {
+  return vlx_reach_of_kernel(node, in, kernel_of(node), span);
+}
+
+static const vlx_op conv_op = {.name = "conv",
+                               .only_first_learns = true,
+                               .load = load,
+                               .run = run,
+                               .backward = backward,
+                               .reach = reach};
+static const vlx_op linear_op = {
+    .name = "linear", .load = load, .run = run, .backward = backward, .reach = reach};
 
 static vlx_status describe(vlx_draft *draft, const void *given) {
   const vlx_conv_layer *layer = given;

@@ -32,8 +32,18 @@ static vlx_status find_points(vlx_routing *self) {
   return sample(self, self->in);
 }
 
+// A point reads the cell that holds it and, to interpolate, the next.
+static bool reach_of_points(const vlx_node *node, const vlx_node *in, vlx_span *span) {
+  const bool linear = ((const params *)node->params)->sampling == VLX_SAMPLE_LINEAR;
+  for (int32_t axis = 0; axis < in->map->key.dims; axis++) {
+    span->first[axis] = 1 - vlx_cell_width(in, axis);
+    span->last[axis] = linear ? vlx_cell_width(in, axis) : 0;
+  }
+  return true;
+}
+
 vlx_value vlx_layer_to_points(vlx_builder *builder, vlx_value in, vlx_sampling sampling) {
-  static const vlx_routed_op op = {VLX_ROUTED("to_points"), true, find_points};
+  static const vlx_routed_op op = {VLX_ROUTED("to_points", reach_of_points), true, find_points};
   return vlx_builder_add(builder, &op.op, NULL, &in, 1, describe,
                          &(params){VLX_REDUCE_SUM, sampling});
 }
@@ -44,9 +54,19 @@ static vlx_status find_voxels(vlx_routing *self) {
   return vlx_route_reversed(self->route, &self->route);
 }
 
+static bool reach_of_voxels(const vlx_node *node, const vlx_node *in, vlx_span *span) {
+  (void)in;
+  const bool linear = ((const params *)node->params)->sampling == VLX_SAMPLE_LINEAR;
+  for (int32_t axis = 0; axis < node->map->key.dims; axis++) {
+    span->first[axis] = linear ? -vlx_cell_width(node, axis) : 0;
+    span->last[axis] = vlx_cell_width(node, axis) - 1;
+  }
+  return true;
+}
+
 vlx_value vlx_layer_to_voxels(vlx_builder *builder, vlx_value points, vlx_value onto,
                               vlx_sampling sampling, vlx_reduction reduction) {
-  static const vlx_routed_op op = {VLX_ROUTED("to_voxels"), true, find_voxels};
+  static const vlx_routed_op op = {VLX_ROUTED("to_voxels", reach_of_voxels), true, find_voxels};
   return vlx_builder_add(builder, &op.op, NULL, (vlx_value[]){points, onto}, 2, describe,
                          &(params){reduction, sampling});
 }
@@ -62,7 +82,8 @@ static vlx_status describe_all_points(vlx_draft *draft, const void *options) {
 }
 
 vlx_value vlx_layer_all_points(vlx_builder *builder, vlx_value in) {
-  static const vlx_routed_op op = {VLX_ROUTED("all_points"), true, find_all_points};
+  static const vlx_routed_op op = {VLX_ROUTED("all_points", vlx_reach_in_place), true,
+                                   find_all_points};
   return vlx_builder_add(builder, &op.op, NULL, &in, 1, describe_all_points, NULL);
 }
 

@@ -9,6 +9,7 @@
 #include "features/matrices.h"
 #include "net/builder.h"
 #include "net/frame.h"
+#include "net/reach.h"
 #include "voxelize/grid.h"
 #include "voxelize/point.h"
 #include "voxlace/model.h"
@@ -257,6 +258,7 @@ static vlx_status describe_points(vlx_draft *draft, const void *options) {
 }
 
 vlx_value vlx_layer_points(vlx_builder *builder) {
-  static const vlx_op points_op = {.name = "points", .run = run_points};
+  static const vlx_op points_op = {
+      .name = "points", .run = run_points, .reach = vlx_reach_in_place};
   return vlx_builder_add(builder, &points_op, NULL, &(vlx_value){1}, 1, describe_points, NULL);
 }

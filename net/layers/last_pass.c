@@ -6,6 +6,7 @@
 #include "net/backward.h"
 #include "net/dense.h"
 #include "net/loader.h"
+#include "net/reach.h"
 
 static vlx_norm norm_in_training(const vlx_node *node, const vlx_frame *frame) {
   const float *moments = frame->slots[node->index].moments;
@@ -79,12 +80,24 @@ static vlx_status load(vlx_node *node, vlx_loader *loader) {
   return vlx_affine_create(loader->graph->context, node->channels, NULL, &norm, &node->affine);
 }
 
-static const vlx_op norm_op = {
-    .name = "batch_norm", .is_last_pass = true, .load = load, .run = run, .backward = backward};
-static const vlx_op activation_op = {
-    .name = "activation", .is_last_pass = true, .load = load, .run = run, .backward = backward};
-static const vlx_op add_op = {
-    .name = "add", .is_last_pass = true, .load = load, .run = run, .backward = backward};
+static const vlx_op norm_op = {.name = "batch_norm",
+                               .is_last_pass = true,
+                               .load = load,
+                               .run = run,
+                               .backward = backward,
+                               .reach = vlx_reach_in_place};
+static const vlx_op activation_op = {.name = "activation",
+                                     .is_last_pass = true,
+                                     .load = load,
+                                     .run = run,
+                                     .backward = backward,
+                                     .reach = vlx_reach_in_place};
+static const vlx_op add_op = {.name = "add",
+                              .is_last_pass = true,
+                              .load = load,
+                              .run = run,
+                              .backward = backward,
+                              .reach = vlx_reach_in_place};
 
 static vlx_status describe_tensor(vlx_draft *draft) {
   VLX_TRY(vlx_draft_expect_aligned(draft));

@@ -2,6 +2,7 @@
 #include "net/backward.h"
 #include "net/builder.h"
 #include "net/loader.h"
+#include "net/reach.h"
 
 typedef struct params {
   vlx_norm_kind kind;
@@ -42,8 +43,10 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
 static vlx_value add(vlx_builder *builder, vlx_value in, const char *name, params self) {
   static const vlx_op ops[] = {
       [VLX_NORM_INSTANCE] = {"instance_norm", .load = load, .run = run, .backward = backward},
-      [VLX_NORM_LAYER] = {"layer_norm", .load = load, .run = run, .backward = backward},
-      [VLX_NORM_L2] = {"l2_norm", .load = load, .run = run, .backward = backward}};
+      [VLX_NORM_LAYER] = {"layer_norm", .load = load, .run = run, .backward = backward,
+                          .reach = vlx_reach_in_place},
+      [VLX_NORM_L2] = {"l2_norm", .load = load, .run = run, .backward = backward,
+                       .reach = vlx_reach_in_place}};
   return vlx_builder_add(builder, &ops[self.kind], name, &in, 1, describe, &self);
 }
 

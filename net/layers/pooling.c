@@ -10,10 +10,17 @@ typedef struct pool_params {
   int32_t offsets[];
 } pool_params;
 
+static vlx_kernel kernel_of(const pool_params *params) {
+  return (vlx_kernel){params->shape,
+                      params->shape.form == VLX_REGION_CUSTOM ? params->offsets : NULL};
+}
+
+static bool reach_of_pool(const vlx_node *node, const vlx_node *in, vlx_span *span) {
+  return vlx_reach_of_kernel(node, in, kernel_of(node->params), span);
+}
+
 static vlx_status find_pool(vlx_routing *self) {
-  const pool_params *params = self->params;
-  const vlx_kernel kernel = {params->shape,
-                             params->shape.form == VLX_REGION_CUSTOM ? params->offsets : NULL};
+  const vlx_kernel kernel = kernel_of(self->params);
   self->map = self->other;
   if (!self->map)
     VLX_TRY(vlx_kernel_output(self->manager, self->in, &kernel, &self->map, &(bool){false}));
@@ -36,7 +43,7 @@ static vlx_status describe_pool(vlx_draft *draft, const void *options) {
 }
 
 vlx_value vlx_layer_pool(vlx_builder *builder, vlx_value in, const vlx_pool_layer *layer) {
-  static const vlx_routed_op op = {VLX_ROUTED("pool"), .find = find_pool};
+  static const vlx_routed_op op = {VLX_ROUTED("pool", reach_of_pool), .find = find_pool};
   const vlx_value values[] = {in, layer ? layer->onto : (vlx_value){0}};
   return vlx_builder_add(builder, &op.op, NULL, values, values[1].id ? 2 : 1, describe_pool, layer);
 }
@@ -52,7 +59,7 @@ static vlx_status describe_global(vlx_draft *draft, const void *reduction) {
 }
 
 vlx_value vlx_layer_global_pool(vlx_builder *builder, vlx_value in, vlx_reduction reduction) {
-  static const vlx_routed_op op = {VLX_ROUTED("global_pool"), .find = find_global};
+  static const vlx_routed_op op = {VLX_ROUTED("global_pool", NULL), .find = find_global};
   return vlx_builder_add(builder, &op.op, NULL, &in, 1, describe_global, &reduction);
 }
 
@@ -75,7 +82,7 @@ vlx_value vlx_align_origins(vlx_builder *builder, vlx_value global, vlx_value on
   const vlx_map *from = vlx_builder_map(builder, global);
   const vlx_map *to = vlx_builder_map(builder, onto);
   if (from && to && from == vlx_origin_of(builder->manager, to)) return global;
-  static const vlx_routed_op op = {VLX_ROUTED("broadcast"), .find = find_alignment};
+  static const vlx_routed_op op = {VLX_ROUTED("broadcast", NULL), .find = find_alignment};
   return vlx_builder_add(builder, &op.op, NULL, (vlx_value[]){global, onto}, 2, describe_broadcast,
                          NULL);
 }
@@ -86,7 +93,7 @@ static vlx_status find_broadcast(vlx_routing *self) {
 }
 
 vlx_value vlx_layer_broadcast(vlx_builder *builder, vlx_value global, vlx_value onto) {
-  static const vlx_routed_op op = {VLX_ROUTED("broadcast"), .find = find_broadcast};
+  static const vlx_routed_op op = {VLX_ROUTED("broadcast", NULL), .find = find_broadcast};
   const vlx_value values[] = {vlx_align_origins(builder, global, onto), onto};
   return vlx_builder_add(builder, &op.op, NULL, values, 2, describe_broadcast, NULL);
 }

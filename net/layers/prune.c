@@ -20,6 +20,11 @@ static vlx_status find(vlx_routing *self) {
   return vlx_route_matching(self->manager, self->in, self->map, &self->route);
 }
 
+// The best rows of a scan may lie anywhere in it.
+static bool reach(const vlx_node *node, const vlx_node *in, vlx_span *span) {
+  return ((const params *)node->params)->top_k == 0 && vlx_reach_in_place(node, in, span);
+}
+
 static vlx_status describe(vlx_draft *draft, const void *options) {
   const params *given = draft->node.params = options;
   draft->node.param_bytes = sizeof *given;
@@ -35,7 +40,7 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
 
 vlx_value vlx_layer_prune(vlx_builder *builder, vlx_value in, vlx_value scores, float threshold,
                           int32_t top_k) {
-  static const vlx_routed_op op = {VLX_ROUTED("prune"), .find = find};
+  static const vlx_routed_op op = {VLX_ROUTED("prune", reach), .find = find};
   return vlx_builder_add(builder, &op.op, NULL, (vlx_value[]){in, scores}, 2, describe,
                          &(params){VLX_REDUCE_SUM, threshold, top_k});
 }

@@ -2,6 +2,7 @@
 #include "features/matrices.h"
 #include "net/backward.h"
 #include "net/builder.h"
+#include "net/reach.h"
 
 typedef struct params {
   int32_t first;
@@ -41,6 +42,7 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
 }
 
 vlx_value vlx_layer_slice(vlx_builder *builder, vlx_value in, int32_t first, int32_t count) {
-  static const vlx_op op = {.name = "slice", .run = run, .backward = backward};
+  static const vlx_op op = {
+      .name = "slice", .run = run, .backward = backward, .reach = vlx_reach_in_place};
   return vlx_builder_add(builder, &op, NULL, &in, 1, describe, &(params){first, count});
 }

@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import json
+import math
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -177,13 +179,42 @@ class Model:
     def __repr__(self) -> str:
         return f"<voxlace.Model {self._reload.args[0]}, {self.parameters} parameters>"
 
-    def run(self, scan: Scan, *, origin: ArrayLike | None = None) -> Result:
+    def run(
+        self,
+        scan: Scan,
+        *,
+        origin: ArrayLike | None = None,
+        memory_limit: int | None = None,
+        labels_only: bool = False,
+    ) -> Result:
         """Runs a matrix [points, fields] of any numeric type, or a `.bin` or `.npy` file.
 
         The model's `fields` come first, and further columns are not read; a `.bin` file has exactly
         the model's. `origin` is subtracted from the positions in double precision.
+
+        With `memory_limit`, in bytes, it works in tiles and gives the same bits. The limit covers
+        the work and the result, but not the scan, the model or the result's copy into NumPy.
+        `labels_only` keeps each row's
+        highest channel in place of its features.
         """
-        return self.run_batch([scan], origins=[origin])
+        if memory_limit is None and not labels_only:
+            return self.run_batch([scan], origins=[origin])
+        if memory_limit is not None and not 1 <= memory_limit < math.inf:
+            raise ArgumentError(f"memory_limit is {memory_limit}; it is a positive count of bytes")
+        points, _owner = self._open(scan)
+        set_origin(points, origin, self._dims)
+        limit = sys.maxsize if memory_limit is None else min(int(memory_limit), sys.maxsize)
+        options = _abi.TilingOptions(memory_limit=limit, labels_only=labels_only)
+        handle = _abi.Handle(
+            lib.vlx_run_tiled,
+            lib.vlx_tiled_result_destroy,
+            self._model,
+            points,
+            options,
+            owner=self._model,
+        )
+        tiled = _abi.TiledResult.from_address(handle.address)
+        return copy_result(tiled.result, self.detects, tiled.labels)
 
     def run_batch(
         self, scans: Iterable[Scan], *, origins: Sequence[ArrayLike | None] | None = None

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,9 @@ class Output:
     tensor_stride: tuple[int, ...]  # Input cells per cell of this tensor.
     coord_step: tuple[int, ...]  # Between neighbouring cells: `tensor_stride`, or ones.
     per_point: bool
+    # With `labels_only`, [rows]: the highest channel, or -1 for a dropped point. Then `features`
+    # has no columns, and nor has `coords` if `per_point`.
+    labels: Ints | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +54,15 @@ def _copy(source: int | None, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
     return array
 
 
-def _copy_output(output: _abi.Output) -> Output:
+def _copy_output(output: _abi.Output, labels: int | None) -> Output:
+    columns = 0 if labels and output.per_point else 1 + output.dims
     return Output(
-        _copy(output.coords, np.int32, output.rows, 1 + output.dims),
-        _copy(output.features, np.float32, output.rows, output.channels),
+        _copy(output.coords, np.int32, output.rows, columns),
+        _copy(output.features, np.float32, output.rows, 0 if labels else output.channels),
         tuple(output.tensor_stride[: output.dims]),
         tuple(output.coord_step[: output.dims]),
         output.per_point,
+        _copy(labels, np.int32, output.rows) if labels else None,
     )
 
 
@@ -70,10 +76,13 @@ def _copy_detections(found: _abi.Detections) -> Detections:
     )
 
 
-def copy_result(result: _abi.Result, detects: bool) -> Result:
+def copy_result(result: _abi.Result, detects: bool, labels: Sequence[int] | None = None) -> Result:
     outputs = result.outputs[: result.output_count] if result.output_count else []
     return Result(
-        {output.name.decode(): _copy_output(output) for output in outputs},
+        {
+            output.name.decode(): _copy_output(output, labels[i] if labels else None)
+            for i, output in enumerate(outputs)
+        },
         _copy_detections(result.detections) if detects else None,
         result.voxels,
         result.dropped_points,

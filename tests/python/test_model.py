@@ -220,3 +220,19 @@ def test_the_dask_example_runs_each_scan_and_reports_a_bad_one(root, description
     for seed in range(3):
         expected = features(voxlace.Model(description, weights), cloud(seed))
         np.testing.assert_array_equal(np.load(out / f"{seed}.npz")["features.features"], expected)
+
+
+def test_a_memory_limit_gives_the_bits_of_one_pass(description):
+    points = np.random.default_rng(0).uniform(-1, 1, (50_000, 3)) * (60, 60, 1) + 5e6
+    points[7] = np.nan
+    model = voxlace.Model(description, random_weights=True, per_point=True)
+    whole = features(model, points, origin=[5e6] * 3)
+    assert features(model, points, origin=[5e6] * 3, memory_limit=4e6).tobytes() == whole.tobytes()
+    result = model.run(points, origin=[5e6] * 3, memory_limit=2 << 20, labels_only=True)
+    expected = whole.argmax(1)
+    expected[7] = -1
+    assert np.array_equal(result.outputs["features"].labels, expected)
+    with pytest.raises(errors.CapacityError, match="the results need more than"):
+        model.run(points, origin=[5e6] * 3, memory_limit=2 << 20)
+    with pytest.raises(errors.ArgumentError, match="memory_limit"):
+        model.run(points, memory_limit=-1)

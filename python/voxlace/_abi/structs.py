@@ -464,5 +464,32 @@ class RunnerOptions(Structure):
     )
 
 
+class Reach(Structure):
+    _fields_ = (
+        ("alignment", c_int64 * MAX_DIMS),
+        ("below", c_int64 * MAX_DIMS),
+        ("above", c_int64 * MAX_DIMS),
+    )
+
+
+class TilingOptions(Structure):
+    _fields_ = (
+        ("memory_limit", c_size_t),
+        ("memory_in_use", c_size_t),
+        ("labels_only", c_bool),
+        ("progress", c_void_p),
+        ("user", c_void_p),
+    )
+
+
+class TiledResult(Structure):
+    _fields_ = (
+        ("result", Result),
+        ("labels", POINTER(c_void_p)),
+        ("tiles", c_int64),
+        ("points_run", c_int64),
+    )
+
+
 class TrainerOptions(Structure):
     _fields_ = (("arena", ArenaOptions), ("momentum", c_float), ("freeze_norms", c_bool))
