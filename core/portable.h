@@ -12,6 +12,9 @@
 #define VLX_UNROLLED _Pragma("unroll")
 #elif defined(__CUDACC__)  // The pass for the host knows neither pragma.
 #define VLX_UNROLLED
+#elif defined(__clang__)  // Given a factor, it unrolls before inlining reveals the count.
+#define VLX_UNROLLED _Pragma("clang loop unroll(full)")
+#pragma clang diagnostic ignored "-Wpass-failed"  // Some callers have no constant count.
 #else
 #define VLX_UNROLLED _Pragma("GCC unroll 24")
 #endif
