@@ -33,6 +33,9 @@ VLX_ALWAYS_INLINE void vlx_load_lanes(float *lanes, int count, const float *from
   VLX_UNROLLED for (int at = 0; at < count; at += VLX_LANES) {
     vlx_vec_store(lanes + at, at < left ? vlx_load_left(from + at, left - at) : vlx_vec_splat(0));
   }
+#ifdef __clang__  // Or it takes the first lane from the register, and the loop stays scalar.
+  __asm__("" : "+m"(*lanes));
+#endif
 }
 
 VLX_ALWAYS_INLINE void vlx_store_lanes(const float *lanes, int count, float *to, int64_t left) {
