@@ -40,13 +40,11 @@ vlx_status vlx_plain_conv_kernel_gradient(const vlx_plain_conv *conv, vlx_rows i
   const vlx_conv_groups *groups = &conv->groups;
   const int32_t inputs = in.channels / groups->count;
   const int32_t outputs = out_gradient.channels / groups->count;
-  for (int32_t group = 0; group < groups->count; group++, gradient += groups->step) {
-    const vlx_kernel_gradient_job job = {conv->map->pairing,
-                                         vlx_columns_of(in, group * inputs, inputs),
-                                         vlx_columns_of(out_gradient, group * outputs, outputs),
-                                         groups->depthwise,
-                                         groups->view,
-                                         gradient};
+  for (int32_t group = 0; group < groups->count; group++) {
+    vlx_kernel_gradient_job job = {conv->map->pairing, vlx_columns_of(in, group * inputs, inputs),
+                                   vlx_columns_of(out_gradient, group * outputs, outputs),
+                                   groups->depthwise, .layout = groups->view};
+    job.gradient = gradient + group * groups->step;
     const vlx_scope scope = vlx_arena_open(queue->arena);
     VLX_TRY(vlx_arena_close(queue->arena, scope,
                             queue->backend->features->kernel_gradient(queue, &job)));

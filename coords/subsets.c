@@ -43,9 +43,8 @@ static void add_to_name(union_name *name, const vlx_map *map) {
   name->maps[at] = map;
 }
 
-static vlx_status outline_union(const union_name *name, vlx_map *made) {
+static vlx_status widen_for_union(const union_name *name, vlx_map *made) {
   const vlx_map *first = name->maps[0];
-  VLX_TRY(outline_like(first, "union", made));
   made->is_origin = true;
   for (int32_t i = 0; i < name->count; i++) {
     const vlx_map *map = name->maps[i];
@@ -84,9 +83,10 @@ vlx_status vlx_map_unite(vlx_manager *manager, const vlx_map *const *sources, in
   for (int32_t i = 1; i < count; i++) add_to_name(&name, sources[i]);
   const vlx_cache_key key = {&name, (size_t)((char *)&name.maps[name.count] - (char *)&name)};
   *map = name.count == 1 ? name.maps[0] : vlx_manager_recall_map(manager, key);
-  if (*map) return VLX_OK;
+  if (name.count == 1 || *map) return VLX_OK;
   vlx_map made;
-  VLX_TRY(outline_union(&name, &made));
+  VLX_TRY(outline_like(sources[0], "union", &made));
+  VLX_TRY(widen_for_union(&name, &made));
   const vlx_scope scope = vlx_arena_open(&manager->arena);
   VLX_TRY(vlx_arena_close(&manager->arena, scope, merge(&manager->queue, &name, &made.set)));
   return vlx_manager_add_map(manager, key, &made, map);

@@ -26,7 +26,10 @@ vlx_status vlx_check_adamw(const vlx_adamw *adamw) {
 // libm's pow() differs from one machine to the next.
 static double power(double base, int64_t exponent) {
   double result = 1;
-  for (; exponent > 0; exponent /= 2, base *= base) result *= exponent % 2 ? base : 1;
+  for (; exponent > 0; exponent /= 2) {
+    if (exponent % 2) result *= base;
+    base *= base;
+  }
   return result;
 }
 

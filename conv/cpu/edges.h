@@ -4,7 +4,8 @@
 
 #include "conv/cpu/block.h"
 
-enum { SQUARE = VLX_MAX(VLX_LANES, VLX_PER_WORD) };
+enum { SQUARE = VLX_LANES };
+_Static_assert(SQUARE % VLX_PER_WORD == 0, "a square is whole words");
 
 // Loads the weights of up to SQUARE inputs and VLX_LANES outputs, as a vector for each input.
 VLX_ALWAYS_INLINE void load_square(const vlx_weight_view *view, const float *from, int64_t inputs,
@@ -70,7 +71,7 @@ VLX_ALWAYS_INLINE void finish_rows(const vlx_finish_work *given, float *sums, co
       vlx_store_channels(to, work.halved,
                          vlx_finish_vector(&epilogue, value, added, work.first_channel + at, left),
                          at, left);
-      if (sums) vlx_vec_store((float *)from + at, zeros);
+      if (sums) vlx_vec_store(sums + row * vectors * VLX_LANES + at, zeros);
     }
   }
 }

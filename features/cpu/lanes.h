@@ -9,8 +9,10 @@
 #include "voxlace/backend/features.h"
 
 // Unrolled, such a loop would stay scalar.
+// NOLINTBEGIN(bugprone-macro-parentheses): `lane` is a name.
 #define VLX_EACH_LANE(lane, count) \
   _Pragma("GCC unroll 1") for (int lane = 0; lane < (count); lane++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // For a function that passes constants to the shared logic.
 #define VLX_FLATTEN __attribute__((flatten))

@@ -195,9 +195,9 @@ VLX_ALWAYS_INLINE void merge_rows(const vlx_matcher *matcher, int32_t tap, int32
                                   int32_t end, vlx_matches *matches, const int32_t dims) {
   row_merge self = {.relation = *matcher->relation};
   self.relation.offsets += (size_t)tap * dims;
-  for (int32_t column = 0; column <= dims; column++) {
-    self.fine[column] = vlx_cpu_column(matcher->fine, column);
-    self.coarse[column] = vlx_cpu_column(matcher->coarse, column);
+  for (int32_t column = 0; column < VLX_MAX_COLUMNS; column++) {
+    self.fine[column] = vlx_cpu_column(matcher->fine, VLX_MIN(column, dims));
+    self.coarse[column] = vlx_cpu_column(matcher->coarse, VLX_MIN(column, dims));
   }
   const int32_t length = vlx_matcher_run_length(matcher, tap);
   const int32_t fine_rows = matcher->fine->rows.capacity;
