@@ -5,6 +5,7 @@
 #include <popt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MAX_REPEAT = 1000000, MAX_KERNEL = 40 };
 
@@ -24,6 +25,8 @@ static const struct {
                        'o'},
     [OPTION_PNG] = {"png", "PATH", "draw it from above: a .png file, or a folder", 0},
     [OPTION_PER_POINT] = {"per-point", NULL, "give a row for each point, in the file's order", 0},
+    [OPTION_LABELS] = {"labels", NULL, "keep each row's class in place of its features", 0},
+    [OPTION_MEMORY_LIMIT] = {"memory-limit", "N", "work in tiles, within 500M or 2G, say", 0},
     [OPTION_VOXEL_SIZE] = {"voxel-size", "S", "a voxel's edge (default 0.05)", 0},
     [OPTION_KERNEL] = {"kernel", "K", "the kernel's edge in voxels (default 3)", 0},
     [OPTION_DEVICE] = {"device", "NAME", "cpu (the default), cuda, or cuda:N for GPU number N", 0},
@@ -70,6 +73,28 @@ static bool parse_size(const options *given, option id, float *size) {
   *size = strtof(text, &end);
   return (!*end && *size > 0 && isfinite(*size)) ||
          complain("--%s must be a positive number, not \"%s\"", known[id].name, text);
+}
+
+// 2G, 2 GB and 2GiB are all 2^31.
+static bool parse_bytes(const options *given, option id, size_t *bytes) {
+  const char *text = given->text[id];
+  if (!text) return true;
+  static const char units[] = "KMGT";
+  char *end = NULL;
+  double value = strtod(text, &end);
+  end += strspn(end, " ");
+  const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+  if (unit) {
+    value = ldexp(value, 10 * (int)(unit + 1 - units));
+    end++;
+  }
+  const bool is_whole = !*end || strcasecmp(end, "B") == 0 || strcasecmp(end, "iB") == 0;
+  // Without a unit, a small number was hardly meant as bytes.
+  if (!is_whole || !(value >= (unit ? 1 : 0x1p20) && value < 0x1p63)) {
+    return complain("--%s must be a size such as 500M or 2G, not \"%s\"", known[id].name, text);
+  }
+  *bytes = (size_t)value;
+  return true;
 }
 
 static bool parse_origin(options *given) {
@@ -151,6 +176,7 @@ static bool parse(poptContext parser, options *given) {
          parse_count(given, OPTION_REPEAT, MAX_REPEAT, &given->repeat) &&
          parse_count(given, OPTION_THREADS, VLX_MAX_THREADS, &given->context.threads) &&
          parse_size(given, OPTION_VOXEL_SIZE, &given->voxel_size) && parse_origin(given) &&
+         parse_bytes(given, OPTION_MEMORY_LIMIT, &given->memory_limit) &&
          parse_isa(given->text[OPTION_ISA], &given->context.isa) &&
          parse_device(given->text[OPTION_DEVICE], &given->context) && parse_method(given);
 }

@@ -14,6 +14,8 @@ typedef enum option {
   OPTION_OUTPUT,
   OPTION_PNG,
   OPTION_PER_POINT,
+  OPTION_LABELS,
+  OPTION_MEMORY_LIMIT,
   OPTION_VOXEL_SIZE,
   OPTION_KERNEL,
   OPTION_DEVICE,
@@ -34,6 +36,7 @@ typedef struct options {
   int32_t kernel;
   int32_t repeat;
   float voxel_size;
+  size_t memory_limit;
   int32_t origin_count;
   double origin[VLX_MAX_DIMS];
   vlx_context_options context;

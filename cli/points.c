@@ -4,6 +4,7 @@
 #include "cli/picture/classes.h"
 #include "cli/picture/legend.h"
 #include "cli/results.h"
+#include "cli/tiles.h"
 
 // The output that holds the classes, if that is on the points; or else the first that is.
 static const vlx_output *output_on_points(const scan *self) {
@@ -71,7 +72,12 @@ static bool write_labelled(const scan *self, const vlx_output *output, const int
 bool write_points(const scan *self, const char *path) {
   const vlx_output *output = output_on_points(self);
   if (!output) return complain("%s needs an output with a row for each point", path);
-  if (ends_with(path, ".npy")) return write_matrix(output, path);
+  const vlx_column kept = {"label", VLX_I32, labels_of(self, output), sizeof(int32_t)};
+  if (ends_with(path, ".npy")) {
+    return kept.data ? succeeded(vlx_columns_write(path, &kept, 1, output->rows))
+                     : write_matrix(output, path);
+  }
+  if (kept.data) return write_labelled(self, output, kept.data, path);
   int32_t *labels = allocate(self->points.count, sizeof *labels);
   const bool written =
       classify_points(self, output, labels) && write_labelled(self, output, labels, path);

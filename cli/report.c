@@ -100,7 +100,13 @@ void print_summary(const scan *self) {
   for (int32_t axis = 0; has_origin(self) && axis < self->model->input->voxelizer.dims; axis++) {
     printf("%s %.15g", axis ? "," : "\n  origin:", self->points.origin[axis]);
   }
-  printf("\n  %.2f GFLOP in %.2f ms", add_up(result).gflop, 1e3 * self->best_seconds);
+  if (self->tiled) {
+    printf("\n  %" PRId64 " tile%s of %" PRId64 " points in all", self->tiled->tiles,
+           self->tiled->tiles == 1 ? "" : "s", self->tiled->points_run);
+  } else {
+    printf("\n  %.2f GFLOP", add_up(result).gflop);
+  }
+  printf(" in %.2f ms", 1e3 * self->best_seconds);
   if (self->repeat > 1) {
     printf(", the best of %d; median %.2f ms", self->repeat, 1e3 * self->median_seconds);
   }
@@ -194,6 +200,7 @@ json_t *scan_to_json(const scan *self) {
   for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
     json_object_set_new(report, entries[i].key, entries[i].value);
   }
+  if (self->tiled) json_object_set_new(report, "tiles", json_integer(self->tiled->tiles));
   if (self->model->detects) json_object_set_new(report, "boxes", boxes_to_json(self));
   return with_device(report, self->net->on);
 }

@@ -4,11 +4,18 @@
 #include "cli/destinations.h"
 #include "cli/installed.h"
 #include "cli/results.h"
+#include "cli/tiles.h"
 
 static bool check_usage(const options *given) {
   if (given->operand_count < 2) return complain("run needs a model and at least one point cloud");
   if (!given->text[OPTION_WEIGHTS] == !given->text[OPTION_RANDOM_WEIGHTS]) {
     return complain("run needs either --weights FILE or --random-weights");
+  }
+  if (wants_tiles(given) && given->text[OPTION_PNG]) {
+    return complain("--png needs every feature at once, so it takes no --memory-limit or --labels");
+  }
+  if (wants_tiles(given) && given->context.device != VLX_DEVICE_CPU) {
+    return complain("--memory-limit and --labels need --device cpu");
   }
   return true;
 }
@@ -20,7 +27,7 @@ static bool write_results(const scan *self, char *const paths[RESULT_KINDS]) {
 }
 
 static void print_text(const scan *self, char *const paths[RESULT_KINDS], bool with_layers) {
-  if (with_layers) print_layers(self);
+  if (with_layers && !self->tiled) print_layers(self);
   print_summary(self);
   for (int kind = 0; kind < RESULT_KINDS; kind++) {
     if (paths[kind]) printf("  wrote %s\n", paths[kind]);
@@ -104,6 +111,7 @@ const command command_run = {
         "A .bin file has the model's fields unless --fields says otherwise. With many\n"
         "clouds, each result is named after its cloud, and a bad one does not stop the rest.",
     .options = {OPTION_WEIGHTS, OPTION_RANDOM_WEIGHTS, OPTION_PREFIX, OPTION_FIELDS, OPTION_MAP,
-                OPTION_ORIGIN, OPTION_OUTPUT, OPTION_PNG, OPTION_PER_POINT, OPTION_REPEAT},
+                OPTION_ORIGIN, OPTION_OUTPUT, OPTION_PNG, OPTION_PER_POINT, OPTION_LABELS,
+                OPTION_MEMORY_LIMIT, OPTION_REPEAT},
     .run = run,
 };

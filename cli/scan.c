@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/tiles.h"
+
 // On a GPU, a runner learns its sizes, rehearses and records before it replays a frame.
 enum { FRAMES_BEFORE_REPLAY = 3 };
 
@@ -60,16 +62,6 @@ static bool load_for_scan(network *net, const options *given, const scan *self) 
 
 bool states_its_fields(const char *path) { return !ends_with(path, ".bin"); }
 
-static bool read_in_order(network *net, const options *given, scan *self) {
-  int32_t fields = given->fields;
-  if (!fields && !states_its_fields(self->path)) {
-    if (!load_as_given(net, given)) return false;
-    fields = field_count(net);
-  }
-  return succeeded(vlx_cloud_read(net->on->context, self->path, fields, &self->cloud)) &&
-         load_for_scan(net, given, self);
-}
-
 static int32_t count_fields(const vlx_input *input) {
   int32_t count = 0;
   while (count < VLX_MAX_FIELDS && input->fields[count]) count++;
@@ -107,6 +99,21 @@ static bool load_fitting(network *net, const options *given) {
   return net->model || load_as_given(net, given);
 }
 
+// For a scan that does not choose the list. Random weights fit every one, and take the first.
+static bool load_by_weights(network *net, const options *given) {
+  return net->weights.random ? load_as_given(net, given) : load_fitting(net, given);
+}
+
+static bool read_in_order(network *net, const options *given, scan *self) {
+  int32_t fields = given->fields;
+  if (!fields && !states_its_fields(self->path)) {
+    if (!load_by_weights(net, given)) return false;
+    fields = field_count(net);
+  }
+  return succeeded(vlx_cloud_read(net->on->context, self->path, fields, &self->cloud)) &&
+         load_for_scan(net, given, self);
+}
+
 // Random weights fit every list, so the scan takes the longest that it can fill.
 static bool read_longest(network *net, const options *given, scan *self) {
   vlx_builder *list = NULL;
@@ -123,10 +130,10 @@ static bool read_longest(network *net, const options *given, scan *self) {
 }
 
 static bool read_by_name(network *net, const options *given, scan *self) {
-  // Without --fields, a .bin file is as wide as the list, so trying lists would guess its width.
+  // Without --fields, a .bin file is as wide as the list, so the file cannot choose one.
   const bool known_width = given->fields || states_its_fields(self->path);
   if (net->weights.random && known_width) return read_longest(net, given, self);
-  return (known_width ? load_fitting(net, given) : load_as_given(net, given)) &&
+  return load_by_weights(net, given) &&
          succeeded(read_fields(vlx_model_describe(net->model)->input, given, self));
 }
 
@@ -161,9 +168,11 @@ static bool run_frames(const scan *self, vlx_runner *runner, int frames, vlx_res
   return true;
 }
 
-static bool time_once(scan *self, double *seconds) {
+static bool time_once(scan *self, const options *given, double *seconds) {
   const double start = seconds_now();
-  if (!run_frames(self, self->net->runner, 1, &self->result)) return false;
+  if (wants_tiles(given) ? !run_in_tiles(self, given)
+                         : !run_frames(self, self->net->runner, 1, &self->result))
+    return false;
   *seconds = seconds_now() - start;
   const size_t layers = self->result.layer_count;
   if (!self->fastest_layers) self->fastest_layers = allocate(layers, sizeof(vlx_layer_profile));
@@ -176,10 +185,10 @@ static bool time_once(scan *self, double *seconds) {
   return true;
 }
 
-static bool time_repeats(scan *self) {
+static bool time_repeats(scan *self, const options *given) {
   double *seconds = allocate(self->repeat, sizeof *seconds);
   bool ok = true;
-  for (int32_t i = 0; ok && i < self->repeat; i++) ok = time_once(self, &seconds[i]);
+  for (int32_t i = 0; ok && i < self->repeat; i++) ok = time_once(self, given, &seconds[i]);
   sort_numbers(seconds, self->repeat);
   self->median_seconds = (seconds[(self->repeat - 1) / 2] + seconds[self->repeat / 2]) / 2;
   free(seconds);
@@ -187,11 +196,11 @@ static bool time_repeats(scan *self) {
 }
 
 // Later scans run as in a live loop, in which a larger one takes longer, unless they are repeated.
-static bool time_on_gpu(network *net, scan *self) {
+static bool time_on_gpu(network *net, const options *given, scan *self) {
   const bool warm_up = !net->warm || self->repeat > 1;
   vlx_result profile;
   if (!run_frames(self, net->runner, warm_up ? FRAMES_BEFORE_REPLAY : 0, &self->result) ||
-      !time_repeats(self) || !run_frames(self, net->profiler, warm_up ? 2 : 1, &profile)) {
+      !time_repeats(self, given) || !run_frames(self, net->profiler, warm_up ? 2 : 1, &profile)) {
     return false;
   }
   net->warm = true;
@@ -212,10 +221,11 @@ bool scan_run(network *net, const char *path, const options *given, scan *self) 
   self->points = vlx_cloud_points(self->cloud);
   self->model = vlx_model_describe(net->model);
   if (!set_origin(given, self)) return false;
-  return is_gpu(net->on) ? time_on_gpu(net, self) : time_repeats(self);
+  return is_gpu(net->on) ? time_on_gpu(net, given, self) : time_repeats(self, given);
 }
 
 void scan_release(scan *self) {
+  vlx_tiled_result_destroy(self->tiled);
   vlx_cloud_destroy(self->cloud);
   free(self->fastest_layers);
 }

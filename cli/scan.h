@@ -30,6 +30,7 @@ typedef struct scan {
   vlx_points points;
   vlx_result result;  // Its `layers` are the fastest repeat's or, on a GPU, the profiler's.
   vlx_layer_profile *fastest_layers;
+  vlx_tiled_result *tiled;  // If it ran in tiles.
   int32_t repeat;
   double best_seconds;
   double median_seconds;

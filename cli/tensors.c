@@ -3,6 +3,7 @@
 
 #include "cli/destinations.h"
 #include "cli/results.h"
+#include "cli/tiles.h"
 
 // A reader of version 1 would miss an origin, so a result with one has version 2.
 #define PLAIN_VERSION "1"
@@ -31,20 +32,32 @@ static char *classes_as_json(const vlx_model_info *model) {
   return text;
 }
 
+// Release it with free().
+static char *name_part(const scan *self, const vlx_output *output, const char *part) {
+  return self->result.output_count == 1 ? formatted("%s", part)
+                                        : formatted("%s.%s", output->name, part);
+}
+
 bool write_tensors(const scan *self, const char *path) {
   const vlx_result *result = &self->result;
   const int32_t named = 2 * result->output_count;
   char **names = allocate(named, sizeof *names);
   vlx_tensor *tensors = allocate(named + OTHER_TENSORS, sizeof *tensors);
   int32_t count = 0;
-  for (; count < named; count += 2) {
-    const vlx_output *output = &result->outputs[count / 2];
-    const bool alone = result->output_count == 1;
-    names[count] = alone ? formatted("coords") : formatted("%s.coords", output->name);
-    names[count + 1] = alone ? formatted("features") : formatted("%s.features", output->name);
-    tensors[count] = matrix(names[count], VLX_I32, output->rows, 1 + output->dims, output->coords);
-    tensors[count + 1] =
-        matrix(names[count + 1], VLX_F32, output->rows, output->channels, output->features);
+  for (int32_t i = 0; i < result->output_count; i++) {
+    const vlx_output *output = &result->outputs[i];
+    const int32_t *labels = labels_of(self, output);
+    if (!labels || !output->per_point) {
+      names[count] = name_part(self, output, "coords");
+      tensors[count] =
+          matrix(names[count], VLX_I32, output->rows, 1 + output->dims, output->coords);
+      count++;
+    }
+    names[count] = name_part(self, output, labels ? "classes" : "features");
+    tensors[count] =
+        labels ? vector(names[count], VLX_I32, output->rows, labels)
+               : matrix(names[count], VLX_F32, output->rows, output->channels, output->features);
+    count++;
   }
   const vlx_detections *found = &result->detections;
   const bool moved = has_origin(self);

@@ -11,10 +11,11 @@ const vlx_output *class_output(const scan *self) {
   return self->result.outputs;
 }
 
+// NaN is the highest value, as in the labels of a tiled run.
 static int32_t largest_channel(const float *row, int32_t channels) {
   int32_t best = 0;
-  for (int32_t i = 1; i < channels; i++) {
-    if (row[i] > row[best]) best = i;
+  for (int32_t i = 1; i < channels && !isnan(row[best]); i++) {
+    if (!(row[i] <= row[best])) best = i;
   }
   return best;
 }

@@ -151,6 +151,15 @@ static vlx_status run_tiles(job *self, const vlx_reach *reach) {
   return VLX_OK;
 }
 
+// -1 if the point was dropped, or its voxel skipped.
+static vlx_status find_voxel(const job *self, int32_t point, int32_t *voxel) {
+  int32_t coords[1 + VLX_MAX_DIMS] = {0};
+  *voxel = vlx_index_cell(&self->index, point, coords + 1) ? 0 : -1;
+  if (*voxel < 0 || self->tile.result.skipped_points == 0) return VLX_OK;
+  const vlx_frame *frame = &self->tile.runner->frame;
+  return vlx_map_find(frame->manager, &frame->slots[0].map->key, coords, 1, voxel);
+}
+
 static vlx_status label_one_pass(job *self) {
   vlx_arena *arena = self->tile.runner->frame.queue->arena;
   const vlx_report *report = &self->tile.runner->report;
@@ -159,9 +168,9 @@ static vlx_status label_one_pass(job *self) {
     vlx_output *output = &report->outputs[i];
     int32_t *labels = VLX_KEEP(arena, int32_t, output->rows);
     VLX_TRY(arena->status);
-    for (int32_t row = 0, cell[VLX_MAX_DIMS]; row < output->rows; row++) {
-      const bool dropped = output->per_point && !vlx_index_cell(&self->index, row, cell);
-      labels[row] = dropped ? -1 : vlx_label_of(output, row);
+    for (int32_t row = 0, voxel = 0; row < output->rows; row++) {
+      if (output->per_point) VLX_TRY(find_voxel(self, row, &voxel));
+      labels[row] = voxel < 0 ? -1 : vlx_label_of(output, row);
     }
     all[i] = labels;
     output->features = NULL;

@@ -102,6 +102,19 @@ TEST_F(RunTest, TheModelOrAnOptionGivesTheFieldCount) {
   EXPECT_TRUE(Refuses(tiny_ + "thirty.bin --fields 7", 1, "thirty.bin has 120 bytes"));
 }
 
+TEST_F(RunTest, ABinFileHasTheFieldsThatTheWeightsFit) {
+  WriteFile(Path("lists.json"), R"({
+    "format": "voxlace-model", "version": 1, "layout": "spconv2",
+    "input": {"fields": [["x", "y", "z"], ["x", "y", "z", "t"]], "voxel_size": 1},
+    "layers": [{"op": "submanifold_conv", "name": "c", "channels": 1, "size": 1}]})");
+  const float kernel[] = {1, 1, 1, 1};
+  const vlx_tensor tensor = {"c.weight", VLX_F32, 5, {1, 1, 1, 1, 4}, kernel};
+  ASSERT_OK(vlx_tensor_file_write(Path("four").c_str(), &tensor, 1, nullptr, 0));
+  WriteBin("twelve.bin", {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
+  ASSERT_EQ(Run("run lists.json twelve.bin --weights four -o out"), 0) << err_;
+  EXPECT_SAME(Read("out", "features"), Floats{10, 26, 42});
+}
+
 TEST_F(RunTest, EachScanPicksItsListOfFields) {
   WriteFile(Path("lists.json"), R"({
     "format": "voxlace-model", "version": 1, "layout": "spconv2",
