@@ -84,15 +84,20 @@ static void finish_leaf(vlx_index *self, node *leaf) {
   }
 }
 
+int32_t vlx_longest_axis(const vlx_span *box, int32_t dims) {
+  int32_t axis = 0;
+  for (int32_t other = 1; other < dims; other++) {
+    if (box->last[other] - box->first[other] > box->last[axis] - box->first[axis]) axis = other;
+  }
+  return axis;
+}
+
 // Halves the longest axis, keeping the order of the points. False if the node is a leaf.
 static bool split(vlx_index *self, node *whole, int32_t *spare, node halves[2]) {
   int32_t *points = self->order + whole->begin;
   while (whole->points > LEAF_POINTS) {
     const vlx_span *box = &whole->box;
-    int32_t axis = 0;
-    for (int32_t other = 1; other < self->grid.dims; other++) {
-      if (box->last[other] - box->first[other] > box->last[axis] - box->first[axis]) axis = other;
-    }
+    const int32_t axis = vlx_longest_axis(box, self->grid.dims);
     if (box->first[axis] == box->last[axis]) break;
     const int64_t middle = vlx_floor_div(box->first[axis] + box->last[axis], 2);
     int32_t low = 0;

@@ -35,6 +35,9 @@ bool vlx_index_holds(const vlx_index *index, const vlx_span *box, int32_t point)
 // The number of the voxel that `point` is the first of, in order of first appearance; else -1.
 int32_t vlx_index_voxel(const vlx_index *index, int32_t point);
 
+// The first of a box's longest axes.
+int32_t vlx_longest_axis(const vlx_span *box, int32_t dims);
+
 // Exact. Writes the points' numbers, in no order, unless `points` is NULL.
 vlx_census vlx_index_list(const vlx_index *index, const vlx_span *box, int32_t *points);
 // Quick, and within the leaves on the box's border. Exact for a box with few points.

@@ -9,6 +9,7 @@
 #include "net/model.h"
 #include "net/runner.h"
 #include "net/tiling/cuts.h"
+#include "net/tiling/estimate.h"
 #include "net/tiling/outputs.h"
 #include "voxelize/grid.h"
 
@@ -46,7 +47,7 @@ static vlx_status refuse(job *self, const vlx_span *box, const char *reason) {
   const size_t allowance = self->tile.allowance;
   double arena = 0;
   vlx_tile_restart(&self->tile, 0);
-  VLX_TRY(vlx_tile_estimate(&self->tile, box, &arena));
+  VLX_TRY(vlx_estimate_arena(&self->tile, box, &arena));
   vlx_tile_restart(&self->tile, 0);
   const double share = self->collector.grows ? 1 - GROWTH_SHARE : 1;
   const double bytes = (double)(self->budget.used + vlx_tile_overhead(self->tile.model)) +

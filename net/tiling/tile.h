@@ -31,7 +31,4 @@ void vlx_tile_restart(vlx_tile *tile, size_t spared);
 // needs no built index, and sets no `census` or `points`.
 vlx_status vlx_tile_run(vlx_tile *tile, const vlx_span *box);
 
-// The arena that `box` needs, extrapolated from a part of it that fits; 0 if no part does.
-vlx_status vlx_tile_estimate(vlx_tile *tile, const vlx_span *box, double *bytes);
-
 #endif
