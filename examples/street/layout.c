@@ -118,6 +118,9 @@ static void add_lot(street_scene *scene, lot *place, double parked, double built
   if (street_chance(scene, built)) {
     const double length = place->length * street_uniform(scene, 0.6, 0.99);
     street_add_house(scene, take_strip(place, 10), length, 10);
+  } else if (street_chance(scene, 0.6)) {
+    const double depth = street_uniform(scene, 6, 20);
+    street_add_wood(scene, take_strip(place, depth), place->length - 1, depth - 0.5);
   } else {
     add_yard(scene, place, street_uniform(scene, 8, 18));
   }
@@ -127,7 +130,7 @@ static void add_lot(street_scene *scene, lot *place, double parked, double built
 // `side` is 1 for the left.
 static void add_side(street_scene *scene, const road *way, double side) {
   const double parked = street_uniform(scene, 0.1, 1.2);
-  const double built = street_uniform(scene, 0.2, 1.2);
+  const double built = street_uniform(scene, 0, 1.2);
   double along = -reach;
   while (along < reach) {
     lot place = {.length = street_uniform(scene, 10, 24)};
@@ -145,7 +148,7 @@ static void add_side(street_scene *scene, const road *way, double side) {
 
 void street_lay_out(street_scene *scene) {
   const street_pose sensor = street_pose_at(0, 0, 0);
-  street_claim(scene, sensor, 5, 2.4);
+  street_add_carrier(scene, sensor);
 
   const int lanes = (int)street_uniform(scene, 1.6, 3.6);
   const double lane = street_uniform(scene, 2.7, 3.7);

@@ -16,6 +16,15 @@ static street_material leaves(street_scene *scene) {
   return material;
 }
 
+// So thin that it returns scattered points from all through it.
+static street_material twigs(street_scene *scene) {
+  street_material material = leaves(scene);
+  const double density = street_uniform(scene, 0.1, 0.85);
+  material.transparency = 1 - density * density;
+  material.depth = street_uniform(scene, 1, 6);
+  return material;
+}
+
 // Draws a length, a width and a height, each between its bounds.
 static street_solid random_block(street_scene *scene, const double bounds[6]) {
   const double length = street_uniform(scene, bounds[0], bounds[1]);
@@ -64,7 +73,7 @@ void street_add_boundary(street_scene *scene, street_pose at, double length) {
   const double width =
       kind < 0.4 ? street_uniform(scene, 0.5, 1.9) : street_uniform(scene, 0.08, 0.4);
   if (!street_claim(scene, at, length, width)) return;
-  street_solid solid = street_block(length, width, 0, street_uniform(scene, 0.4, 2.2));
+  street_solid solid = street_block(length, width, 0, street_uniform(scene, 0.2, 2.2));
   street_material material = kind < 0.4 ? leaves(scene) : hard(scene);
   if (kind < 0.4) {
     solid.radius = width * street_uniform(scene, 0, 0.35);
@@ -105,7 +114,7 @@ void street_add_pavement(street_scene *scene, street_pose at, double length, dou
 
 // Clumps of leaves that fill a block unevenly.
 static void add_foliage(street_scene *scene, street_pose at, street_solid block) {
-  const street_material material = leaves(scene);
+  const street_material material = street_chance(scene, 0.35) ? twigs(scene) : leaves(scene);
   const int count = (int)street_uniform(scene, 1, 6);
   for (int i = 0; i < count; i++) {
     const double size = i == 0 ? 1 : street_uniform(scene, 0.3, 0.7);
@@ -130,6 +139,36 @@ void street_add_plant(street_scene *scene, street_pose at) {
     street_solid bush = random_block(scene, (const double[]){0.7, 5, 0.7, 2.8, 0.6, 3});
     bush.bottom = -bush.top * street_uniform(scene, 0.1, 0.8);
     if (claim(scene, at, &bush)) add_foliage(scene, at, bush);
+  }
+}
+
+// Undergrowth and trunks, which hide one another more and more.
+void street_add_wood(street_scene *scene, street_pose at, double length, double width) {
+  if (!street_claim(scene, at, length, width)) return;
+  const street_solid plot = street_block(length - 4, width - 3, 0, 0);
+  const int count = (int)(length * width / street_uniform(scene, 8, 30));
+  for (int i = 0; i < count; i++) {
+    const street_material material = twigs(scene);
+    street_solid shrub = random_block(scene, (const double[]){0.8, 4, 0.8, 3, 0.5, 5});
+    shrub.bottom = shrub.top * street_uniform(scene, -0.6, 0.3);
+    shrub.ellipsoid = true;
+    const street_pose root = within(scene, at, &plot, 1);
+    street_add_solid(scene, root, shrub, &material);
+    if (street_chance(scene, 0.25)) add_post(scene, root, street_uniform(scene, 0.05, 0.4), 6);
+  }
+}
+
+// The lowest beams meet the mirrors, aerials and racks of the car that carries the sensor.
+void street_add_carrier(street_scene *scene, street_pose at) {
+  street_claim(scene, at, 5, 2.4);
+  for (int i = 0; i < 6; i++) {
+    const double forward = (i & 1 ? 1 : -1) * street_uniform(scene, 1.3, 2.3);
+    const street_pose place = street_moved(at, forward, street_uniform(scene, -1, 1));
+    const street_material material = {
+        .reflectance = 0.1, .reach = 100, .loss = street_uniform(scene, 0.5, 1.2)};
+    street_add_solid(scene, place,
+                     random_block(scene, (const double[]){0.05, 0.3, 0.05, 0.3, 0.8, 1.35}),
+                     &material);
   }
 }
 

@@ -106,6 +106,8 @@ void street_add_house(street_scene *scene, street_pose at, double length, double
 void street_add_boundary(street_scene *scene, street_pose at, double length);
 void street_add_lawn(street_scene *scene, street_pose at, double length, double width);
 void street_add_pavement(street_scene *scene, street_pose at, double length, double width);
+void street_add_wood(street_scene *scene, street_pose at, double length, double width);
+void street_add_carrier(street_scene *scene, street_pose at);
 void street_add_plant(street_scene *scene, street_pose at);
 void street_add_furniture(street_scene *scene, street_pose at);
 void street_add_clutter(street_scene *scene, street_pose at);

@@ -22,7 +22,7 @@ typedef struct street_car {
 typedef struct street_scan {
   int32_t car_count;
   street_car cars[STREET_MAX_CARS];
-  int32_t point_count;                              // About 120,000 in a turn, beam after beam.
+  int32_t point_count;                              // About 110,000 in a turn, beam after beam.
   float points[STREET_BEAMS * STREET_AZIMUTHS][4];  // x, y, z, and intensity in [0, 1].
 } street_scan;
 

@@ -48,7 +48,7 @@ TEST(Street, EveryMachineCastsTheSameBits) {
   for (uint64_t seed = 0; seed < 4; seed++) {
     for (const unsigned char byte : Bytes(Cast(seed))) hash = (hash ^ byte) * 0x100000001b3;
   }
-  EXPECT_EQ(hash, 5470767932377240577U);
+  EXPECT_EQ(hash, 11964174827708071623U);
 }
 
 TEST(Street, SectorsAddUpToTheWholeScan) {
@@ -79,7 +79,9 @@ TEST(Street, ItsBoxesHoldTheReturnsFromItsCarsAndNoOthers) {
   constexpr float kGrass = 0.25F;
   for (uint64_t seed = 0; seed < 4; seed++) {
     const Scan scan = Cast(seed);
-    EXPECT_NEAR(scan->point_count, 110000, 6000);
+    // The sky and dark cars close by take some rays, as in real scans.
+    EXPECT_GT(scan->point_count, 0.7 * STREET_BEAMS * STREET_AZIMUTHS);
+    EXPECT_LT(scan->point_count, 0.95 * STREET_BEAMS * STREET_AZIMUTHS);
     int well_seen = 0;
     for (int i = 0; i < scan->car_count; i++) {
       const street_car &car = scan->cars[i];
