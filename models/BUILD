@@ -1,7 +1,12 @@
-exports_files(glob(["*.json"]))
+FILES = glob([
+    "*.json",
+    "*.safetensors",
+])
+
+exports_files(FILES)
 
 filegroup(
     name = "models",
-    srcs = glob(["*.json"]),
+    srcs = FILES,
     visibility = ["//visibility:public"],
 )
