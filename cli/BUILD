@@ -37,6 +37,8 @@ vlx_c_library(
         exclude = ["gpu_*.c"],
     ),
     hdrs = glob(["**/*.h"]),
+    # gcc 12 for Arm crashes when it vectorises fmax() over values that it widens to double.
+    copts = ["-fno-tree-vectorize"],
     deps = [
         "//:public_headers",
         "//bench/plain",
