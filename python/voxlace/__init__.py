@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from voxlace._abi import lib as _lib
 from voxlace._aliases import install_aliases
 from voxlace._boxes import Kept, box_iou, nms, points_in_boxes
+from voxlace._clouds import Cloud, read_cloud
 from voxlace._coords import CoordinateManager, Inserted, KernelMap, Key, MapInfo, Region
 from voxlace._model import Model, bundled_models
 from voxlace._result import Detections, Output, Result
@@ -16,6 +17,7 @@ from voxlace._voxelize import Voxels, grid_shape, voxelize, voxelize_dynamic
 from voxlace.errors import Error
 
 __all__ = [
+    "Cloud",
     "CoordinateManager",
     "Detections",
     "Error",
@@ -35,6 +37,7 @@ __all__ = [
     "install_aliases",
     "nms",
     "points_in_boxes",
+    "read_cloud",
     "voxelize",
     "voxelize_dynamic",
 ]

@@ -1,11 +1,13 @@
 """Loads a network with its weights, and runs it."""
 
 import contextlib
+import dataclasses
 import functools
 import json
 import math
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -27,6 +29,7 @@ from voxlace._arguments import (
     set_origin,
     text,
 )
+from voxlace._clouds import FieldMap, open_cloud
 from voxlace._result import Result, copy_result
 from voxlace.errors import ArgumentError, FileError, FormatError, NotFoundError
 
@@ -184,25 +187,25 @@ class Model:
         scan: Scan,
         *,
         origin: ArrayLike | None = None,
+        field_map: FieldMap = None,
         memory_limit: int | None = None,
         labels_only: bool = False,
     ) -> Result:
-        """Runs a matrix [points, fields] of any numeric type, or a `.bin` or `.npy` file.
+        """Runs a matrix [points, fields] of any numeric type, or a point-cloud file.
 
-        The model's `fields` come first, and further columns are not read; a `.bin` file has exactly
-        the model's. `origin` is subtracted from the positions in double precision.
+        In a matrix the model's `fields` come first, and further columns are not read; a `.bin` file
+        has exactly the model's; other files give them by name, or as `field_map` says. `origin` is
+        subtracted from the positions in double precision; a file gets one if it needs one.
 
         With `memory_limit`, in bytes, it works in tiles and gives the same bits. The limit covers
         the work and the result, but not the scan, the model or the result's copy into NumPy.
-        `labels_only` keeps each row's
-        highest channel in place of its features.
+        `labels_only` keeps each row's highest channel in place of its features.
         """
         if memory_limit is None and not labels_only:
-            return self.run_batch([scan], origins=[origin])
+            return self.run_batch([scan], origins=[origin], field_map=field_map)
         if memory_limit is not None and not 1 <= memory_limit < math.inf:
             raise ArgumentError(f"memory_limit is {memory_limit}; it is a positive count of bytes")
-        points, _owner = self._open(scan)
-        set_origin(points, origin, self._dims)
+        points, _owner = self._open(scan, origin, field_map)
         limit = sys.maxsize if memory_limit is None else min(int(memory_limit), sys.maxsize)
         options = _abi.TilingOptions(memory_limit=limit, labels_only=labels_only)
         handle = _abi.Handle(
@@ -214,21 +217,28 @@ class Model:
             owner=self._model,
         )
         tiled = _abi.TiledResult.from_address(handle.address)
-        return copy_result(tiled.result, self.detects, tiled.labels)
+        result = copy_result(tiled.result, self.detects, tiled.labels)
+        return dataclasses.replace(result, origins=np.array([points.origin[: self._dims]]))
 
     def run_batch(
-        self, scans: Iterable[Scan], *, origins: Sequence[ArrayLike | None] | None = None
+        self,
+        scans: Iterable[Scan],
+        *,
+        origins: Sequence[ArrayLike | None] | None = None,
+        field_map: FieldMap = None,
     ) -> Result:
         """Runs scans as one frame. Scan i has batch index i, and the bits that it gives alone."""
         if isinstance(scans, str):
             raise ArgumentError("run_batch takes a list of scans, and run takes one")
-        opened = [self._open(scan) for scan in scans]
-        if origins is not None and len(origins) != len(opened):
-            raise ArgumentError(f"{len(origins)} origins for {len(opened)} scans")
+        listed = list(scans)
+        given = [None] * len(listed) if origins is None else origins
+        if len(given) != len(listed):
+            raise ArgumentError(f"{len(given)} origins for {len(listed)} scans")
+        opened = [self._open(*pair, field_map) for pair in zip(listed, given, strict=True)]
         views = (_abi.Points * len(opened))(*(points for points, _ in opened))
-        for index, origin in enumerate(() if origins is None else origins):
-            set_origin(views[index], origin, self._dims)
-        return self._run(lib.vlx_runner_run_batch, views, len(views))
+        result = self._run(lib.vlx_runner_run_batch, views, len(views))
+        used = np.array([view.origin[: self._dims] for view in views]).reshape(-1, self._dims)
+        return dataclasses.replace(result, origins=used)
 
     def run_voxels(self, coords: ArrayLike, features: ArrayLike) -> Result:
         """Runs distinct `coords` [rows, 1 + dims], batch first, and their `features`."""
@@ -236,16 +246,30 @@ class Model:
         values = floats(features, "features", len(cells), None)
         return self._run(lib.vlx_runner_run_voxels, cells.ctypes.data, matrix(values))
 
-    def _open(self, scan: Scan) -> tuple[_abi.Points, object]:
+    def _open(
+        self, scan: Scan, origin: ArrayLike | None, field_map: FieldMap
+    ) -> tuple[_abi.Points, object]:
         """A view of the scan, and what keeps it valid."""
-        if isinstance(scan, str | os.PathLike):
-            arguments = (self._context, text(scan), len(self.fields))
-            cloud = _abi.Handle(
-                lib.vlx_cloud_read, lib.vlx_cloud_destroy, *arguments, owner=self._context
+        if not isinstance(scan, str | os.PathLike):
+            if field_map:
+                raise ArgumentError("`field_map` is for files, not for arrays")
+            view = PointsView(scan)
+            set_origin(view.points, origin, self._dims)
+            return view.points, view
+        cloud = open_cloud(self._context, scan, self.fields, field_map)
+        points = lib.vlx_cloud_points(cloud)
+        set_origin(points, origin, self._dims)
+        if origin is None:
+            lib.vlx_points_choose_origin(
+                points, lib.vlx_model_describe(self._model)[0].input[0].voxelizer
             )
-            return lib.vlx_cloud_points(cloud), cloud
-        view = PointsView(scan)
-        return view.points, view
+            if any(points.origin):
+                warnings.warn(
+                    f"{scan}: cells and boxes count from {points.origin[: self._dims]}; see the "
+                    "result's origins and absolute_boxes(), or pass an origin",
+                    stacklevel=2,
+                )
+        return points, cloud
 
     def _run(self, function: Callable[..., None], *arguments: object) -> Result:
         # A list's pop and append are atomic. Unlike a lock, the list also survives a fork.

@@ -45,6 +45,17 @@ class Result:
     voxels: int
     dropped_points: int  # Outside the grid, or not finite.
     skipped_points: int  # In voxels past the model's limit.
+    origins: NDArray[np.float64] | None = None  # [scans, dims]. None for a frame of voxels.
+
+    def absolute_boxes(self) -> NDArray[np.float64]:
+        """The detections' boxes in their scans' own coordinates: with the origins added back."""
+        if self.detections is None:
+            return np.empty((0, 7))
+        boxes = self.detections.boxes.astype(np.float64)
+        if self.origins is not None:
+            shifts = self.origins[self.detections.batch, :3]
+            boxes[:, : shifts.shape[1]] += shifts
+        return boxes
 
 
 def _copy(source: int | None, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
