@@ -207,8 +207,7 @@ TEST_F(FormatsTest, AnOriginIgnoresStrayPoints) {
 TEST_F(FormatsTest, TextSurvivesTheWaysThatItIsSaved) {
   for (const char *text : {
            "1.5 2 3 0.5\n4 5 6.5 1",
-           "\xef\xbb\xbf"
-           "1.5,2,3,0.5\r\n\r\n4,5,6.5,1\r\n,,,\r\n",
+           "\357\273\2771.5,2,3,0.5\r\n\r\n4,5,6.5,1\r\n,,,\r\n",
            "X;Y;Z;Intensity\r1,5;2;3;0,5\r4;5;6,5;1\r",
            "My scan, 2024\n\n1.5, 2, 3, .5,\n# A comment\n4, 5, 6.5, 1,\n",
            "1,5\t2\t3\t0,5\n4\t5\t6,5\t1\n",
