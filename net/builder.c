@@ -102,17 +102,19 @@ static vlx_status find_node(const vlx_builder *builder, vlx_value value, const v
   return VLX_OK;
 }
 
-int32_t vlx_builder_channels(const vlx_builder *builder, vlx_value value) {
+const vlx_node *vlx_builder_node(const vlx_builder *builder, vlx_value value) {
   const vlx_node *node = NULL;
-  return vlx_builder_is_usable(builder) && find_node(builder, value, &node) == VLX_OK
-             ? node->channels
-             : 0;
+  return vlx_builder_is_usable(builder) && find_node(builder, value, &node) == VLX_OK ? node : NULL;
+}
+
+int32_t vlx_builder_channels(const vlx_builder *builder, vlx_value value) {
+  const vlx_node *node = vlx_builder_node(builder, value);
+  return node ? node->channels : 0;
 }
 
 const vlx_map *vlx_builder_map(const vlx_builder *builder, vlx_value value) {
-  const vlx_node *node = NULL;
-  const bool found = vlx_builder_is_usable(builder) && find_node(builder, value, &node) == VLX_OK;
-  return found && node->kind == VLX_SPARSE ? node->map : NULL;
+  const vlx_node *node = vlx_builder_node(builder, value);
+  return node && node->kind == VLX_SPARSE ? node->map : NULL;
 }
 
 vlx_status vlx_builder_points(vlx_builder *builder, const vlx_point_set **points) {

@@ -53,8 +53,11 @@ vlx_status vlx_draft_check_kernel(vlx_draft *draft, const vlx_kernel_shape *shap
 // Layers that others add on a caller's behalf.
 vlx_value vlx_layer_relu(vlx_builder *builder, vlx_value in);
 vlx_value vlx_layer_all_points(vlx_builder *builder, vlx_value in);  // Dropped ones get zeros.
+// For a function of rows that may move zero: gives a dense tensor's background rows if it has none.
+vlx_value vlx_layer_background(vlx_builder *builder, vlx_value in);
 
-// NULL unless the value is a sparse tensor of a usable builder.
+// NULL unless the value is one of a usable builder; the second also unless it is a sparse tensor.
+const vlx_node *vlx_builder_node(const vlx_builder *builder, vlx_value value);
 const vlx_map *vlx_builder_map(const vlx_builder *builder, vlx_value value);
 vlx_status vlx_builder_points(vlx_builder *builder, const vlx_point_set **points);
 

@@ -37,6 +37,7 @@ static vlx_status describe(vlx_draft *draft, const void *options) {
 static vlx_value add(vlx_builder *builder, vlx_value in, vlx_activation activation, float alpha) {
   static const vlx_op op = {
       .name = "activation", .run = run, .backward = backward, .reach = vlx_reach_in_place};
+  in = vlx_layer_background(builder, in);
   return vlx_builder_add(builder, &op, NULL, &in, 1, describe, &(params){activation, alpha});
 }
 

@@ -116,14 +116,23 @@ vlx_value vlx_layer_batch_norm(vlx_builder *builder, vlx_value in, const char *n
   return vlx_builder_add(builder, &norm_op, name, &in, 1, describe_norm, &eps);
 }
 
-static vlx_status describe_relu(vlx_draft *draft, const void *options) {
-  (void)options;
-  draft->node.finish.activation = VLX_RELU;
+static vlx_status describe_activation(vlx_draft *draft, const void *activation) {
+  draft->node.finish.activation = *(const vlx_activation *)activation;
   return describe_tensor(draft);
 }
 
+static vlx_value activate(vlx_builder *builder, vlx_value in, vlx_activation activation) {
+  return vlx_builder_add(builder, &activation_op, NULL, &in, 1, describe_activation, &activation);
+}
+
 vlx_value vlx_layer_relu(vlx_builder *builder, vlx_value in) {
-  return vlx_builder_add(builder, &activation_op, NULL, &in, 1, describe_relu, NULL);
+  return activate(builder, in, VLX_RELU);
+}
+
+vlx_value vlx_layer_background(vlx_builder *builder, vlx_value in) {
+  const vlx_node *node = vlx_builder_node(builder, in);
+  const bool lacks = node && node->kind == VLX_DENSE && node->dense.axes[0].classes == 0;
+  return lacks ? activate(builder, in, VLX_IDENTITY) : in;
 }
 
 static vlx_status describe_sum(vlx_draft *draft, const void *options) {

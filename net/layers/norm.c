@@ -47,6 +47,7 @@ static vlx_value add(vlx_builder *builder, vlx_value in, const char *name, param
                           .reach = vlx_reach_in_place},
       [VLX_NORM_L2] = {"l2_norm", .load = load, .run = run, .backward = backward,
                        .reach = vlx_reach_in_place}};
+  in = vlx_layer_background(builder, in);
   return vlx_builder_add(builder, &ops[self.kind], name, &in, 1, describe, &self);
 }
 

@@ -102,6 +102,20 @@ TEST(RandomNetwork, MatchesItsRendering) {
   });
 }
 
+TEST(DenseTensor, ItsEmptyCellsTakeFunctionsThatMoveZero) {
+  const Context context = MakeContext();
+  Twin twin(context, VLX_LAYOUT_SPCONV2);
+  const Twin::Value dense =
+      twin.ToDense(twin.Conv(Twin::kInput, "down", 2, Region(VLX_RULE_SPCONV, {2}, {2})));
+  twin.Emit("sigmoid", twin.Activate(dense, VLX_SIGMOID));
+  twin.Emit("softmax", twin.Activate(twin.Slice(dense, 1, 2), VLX_SOFTMAX));
+  twin.Emit("norm", twin.Norm(dense, VLX_NORM_LAYER, "layer"));
+  const Scans scans = SampleScans(1, 10);
+  const Model model = MakeModel(twin.builder(), twin.checkpoint.InMemory());
+  const Runner runner = MakeRunner(model);
+  ExpectRendering(RunBatch(runner, AsPoints(scans)), twin.Render(scans, twin.Weights(), false));
+}
+
 // Each voxel holds the sum of its points' intensities. Cells are 1 wide, and fill [0, 4) in x.
 Builder SummingVoxels(const vlx_context *context, int32_t max_points, int32_t max_voxels) {
   Builder builder = MakeBuilder(context, VLX_LAYOUT_SPCONV2);
