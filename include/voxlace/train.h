@@ -24,8 +24,9 @@ typedef struct vlx_trainer_options {
 typedef struct vlx_trainer vlx_trainer;
 
 // Random weights start norms at the identity. Weights from vlx_trainer_save_checkpoint() bring
-// their optimizer and step count. In place of an output of boxes, a trainer has the tensors that
-// the heads read, each under the name of its layer. `options` may be NULL.
+// their optimizer and step count, except under a prefix or to a partial network that leaves some of
+// them out. In place of an output of boxes, a trainer has the tensors that the heads read, each
+// under the name of its layer. `options` may be NULL.
 VLX_API vlx_status vlx_trainer_create(const vlx_builder *builder, const vlx_weights *weights,
                                       const vlx_trainer_options *options, vlx_trainer **trainer);
 VLX_API void vlx_trainer_destroy(vlx_trainer *trainer);

@@ -5,13 +5,14 @@
 #include "features/call.h"
 #include "net/train/trainer.h"
 
-#define STEPS_NAME "optimizer.steps"
+#define OPTIMIZER "optimizer."
+#define STEPS_NAME OPTIMIZER "steps"
 #define VERSION_KEY "voxlace_checkpoint_version"
 #define VERSION "1"
 
 // In a checkpoint, what goes before a parameter's name.
 static const char *const layers[VLX_PARAMETER_PARTS] = {
-    [VLX_FIRST_MOMENT] = "optimizer.first_moment", [VLX_SECOND_MOMENT] = "optimizer.second_moment"};
+    [VLX_FIRST_MOMENT] = OPTIMIZER "first_moment", [VLX_SECOND_MOMENT] = OPTIMIZER "second_moment"};
 
 static vlx_status read_steps(const vlx_loader *loader, int64_t *steps) {
   const vlx_tensor *tensor = vlx_loader_find(loader, STEPS_NAME);
@@ -49,9 +50,18 @@ static vlx_status load_parts(vlx_loader *loader, vlx_parameter *parameter, bool 
   return VLX_OK;
 }
 
+static bool reads_a_part(const vlx_loader *loader) {
+  bool part = *loader->source.prefix;
+  for (int32_t i = 0; loader->graph->allows_unread && i < loader->source.tensor_count; i++) {
+    part |= !loader->was_read[i] &&
+            strncmp(loader->source.tensors[i].name, OPTIMIZER, strlen(OPTIMIZER)) != 0;
+  }
+  return part;
+}
+
 vlx_status vlx_optimizer_load(vlx_loader *loader, int64_t *steps) {
   // A part of a checkpoint starts a training of its own.
-  if (!*loader->source.prefix && !loader->graph->allows_unread) VLX_TRY(read_steps(loader, steps));
+  if (!reads_a_part(loader)) VLX_TRY(read_steps(loader, steps));
   for (vlx_parameter *each = loader->graph->parameters; each; each = each->next) {
     if (!each->learns) continue;
     const vlx_scope scope = vlx_arena_open(&loader->arena);

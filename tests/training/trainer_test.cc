@@ -271,6 +271,22 @@ TEST_F(Training, SavingReplacesTheFileWholeAndRepeatsItsBytes) {
   EXPECT_TRUE(ReadFile(path) == bytes);
 }
 
+TEST_F(Training, APartialNetworkResumesFromItsOwnCheckpointOnly) {
+  vlx_builder_allow_unread(twin.builder());
+  TrainUpTo(trainer, 2);
+  ASSERT_OK(vlx_trainer_save_checkpoint(trainer, path.c_str()));
+  const Trainer resumed = MakeTrainer(twin.builder(), {path.c_str()});
+  ASSERT_EQ(vlx_trainer_steps(resumed), 2);
+  TrainUpTo(trainer, 3);
+  TrainUpTo(resumed, 3);
+  EXPECT_SAME(ReadWeights(resumed), ReadWeights(trainer));
+
+  Twin part(context, VLX_LAYOUT_MINKOWSKI);
+  vlx_builder_allow_unread(part.builder());
+  part.Emit("stem", part.Conv(Twin::kInput, "stem", 5, Region(VLX_RULE_MINKOWSKI, {3}), true));
+  EXPECT_EQ(vlx_trainer_steps(MakeTrainer(part.builder(), {path.c_str()})), 0);
+}
+
 TEST_F(Training, AStepUnderTheHighWaterMarkAllocatesNothing) {
   TestAllocator allocator;
   const Context counted = MakeContext(allocator.options());
