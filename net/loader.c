@@ -278,12 +278,12 @@ vlx_status vlx_loader_read_norm(vlx_loader *loader, const vlx_node *node, vlx_ba
 }
 
 vlx_status vlx_loader_keep_norm(vlx_loader *loader, vlx_node *node, const char *layer,
-                                const char *wrapper, int count) {
-  const int64_t channels = node->channels;
+                                const char *wrapper, int count, bool as_rows) {
+  const int64_t row[] = {1, node->channels};
   for (int part = 0; part < count; part++) {
     char suffix[SUFFIX_BYTES];
-    const vlx_tensor_request request =
-        request_norm(loader, layer, wrapper, part, &channels, suffix);
+    vlx_tensor_request request = request_norm(loader, layer, wrapper, part, row + !as_rows, suffix);
+    request.rank += as_rows;
     VLX_TRY(vlx_loader_keep(loader, &request, part <= VLX_BIAS, &node->parameters[part]));
   }
   return VLX_OK;

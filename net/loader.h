@@ -50,9 +50,9 @@ vlx_status vlx_loader_check_unread(const vlx_loader *loader);
 // The batch norm of the node's last pass; all NULL if it has none.
 vlx_status vlx_loader_read_norm(vlx_loader *loader, const vlx_node *node, vlx_batch_norm *norm);
 // Keeps the first `count` of a norm's weight, bias, mean and variance as the node's parameters.
-// `wrapper` goes before their suffixes.
+// `wrapper` goes before their suffixes. With `as_rows`, random ones are [1, channels].
 vlx_status vlx_loader_keep_norm(vlx_loader *loader, vlx_node *node, const char *layer,
-                                const char *wrapper, int count);
+                                const char *wrapper, int count, bool as_rows);
 
 // Whether the node's PyTorch module is inside one of MinkowskiEngine's.
 static inline bool vlx_is_wrapped(const vlx_graph *graph, const vlx_node *node) {

@@ -73,7 +73,7 @@ static vlx_status load(vlx_node *node, vlx_loader *loader) {
   if (loader->graph->trains) {
     return vlx_loader_keep_norm(loader, node, node->finish.norm,
                                 vlx_is_wrapped(loader->graph, node) ? "bn." : "",
-                                VLX_NODE_PARAMETERS);
+                                VLX_NODE_PARAMETERS, false);
   }
   vlx_batch_norm norm;
   VLX_TRY(vlx_loader_read_norm(loader, node, &norm));

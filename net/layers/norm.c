@@ -29,7 +29,9 @@ static vlx_status load(vlx_node *node, vlx_loader *loader) {
   const params *self = node->params;
   if (self->kind == VLX_NORM_L2) return VLX_OK;
   if (!self->affine) return vlx_loader_expect_none(loader, node->name, "weight");
-  return vlx_loader_keep_norm(loader, node, node->name, "", VLX_BIAS + 1);
+  const bool as_rows = self->kind == VLX_NORM_INSTANCE && loader->graph->trains &&
+                       loader->graph->layout == VLX_LAYOUT_MINKOWSKI;
+  return vlx_loader_keep_norm(loader, node, node->name, "", VLX_BIAS + 1, as_rows);
 }
 
 static vlx_status describe(vlx_draft *draft, const void *options) {

@@ -299,6 +299,31 @@ TEST_F(Training, AStepUnderTheHighWaterMarkAllocatesNothing) {
   EXPECT_GT(vlx_trainer_memory(steady).high_water_bytes, 0U);
 }
 
+TEST_F(Training, RandomWeightsHaveMinkowskiEnginesShapes) {
+  const Builder builder = LoadText(context, R"({
+      "format": "voxlace-model", "version": 1, "layout": "minkowski",
+      "input": {"fields": ["x", "y", "z", "intensity"], "voxel_size": 1},
+      "layers": [{"op": "conv", "name": "point", "channels": 2, "size": 1, "bias": true},
+                 {"op": "instance_norm", "name": "instance"},
+                 {"op": "conv", "name": "down", "channels": 3, "size": 1, "stride": 2},
+                 {"op": "conv", "name": "depth", "channels": 3, "size": 3, "groups": 3},
+                 {"op": "linear", "name": "last", "channels": 5, "bias": true}]})");
+  const Trainer fresh = MakeTrainer(builder, RandomWeights());
+  using Shapes = std::map<std::string, std::vector<int64_t>>;
+  Shapes shapes;
+  int32_t count = 0;
+  for (const vlx_tensor *each = vlx_trainer_tensors(fresh, &count); count-- > 0; each++)
+    shapes[each->name].assign(each->shape, each->shape + each->rank);
+  EXPECT_EQ(shapes, (Shapes{{"point.kernel", {4, 2}},
+                            {"point.bias", {1, 2}},
+                            {"instance.weight", {1, 2}},
+                            {"instance.bias", {1, 2}},
+                            {"down.kernel", {1, 2, 3}},
+                            {"depth.kernel", {27, 3}},
+                            {"last.linear.weight", {5, 3}},
+                            {"last.linear.bias", {5}}}));
+}
+
 TEST_F(Training, ADetectorGivesTheTensorsOfItsHeads) {
   const Trainer detector = MakeTrainer(LoadShipped(context, "voxelnext_nuscenes"), RandomWeights());
   const float point[] = {1, 2, 0, 0.5F, 0};
