@@ -1,5 +1,6 @@
 #include "net/dense.h"
 
+#include "coords/key.h"
 #include "coords/map.h"
 #include "core/context.h"
 #include "core/error.h"
@@ -175,10 +176,10 @@ vlx_status vlx_dense_align(vlx_frame *frame, const vlx_node *node, const int32_t
 }
 
 vlx_status vlx_dense_insert_cells(vlx_manager *manager, const vlx_dense_shape *dense,
-                                  const int32_t *coords, vlx_count rows, const vlx_map **map) {
-  const vlx_map outline = {
-      .key = {.dims = 2, .tensor_stride = {dense->tensor_stride[0], dense->tensor_stride[1]}},
-      .set = {.dims = 2, .unit = {1, 1}},
-      .shape = VLX_AXES(dense->axes[0].size, dense->axes[1].size)};
+                                  const char *id, const int32_t *coords, vlx_count rows,
+                                  const vlx_map **map) {
+  vlx_map outline = {.set = {.dims = 2, .unit = {1, 1}},
+                     .shape = VLX_AXES(dense->axes[0].size, dense->axes[1].size)};
+  VLX_TRY(vlx_key_make(2, dense->tensor_stride, id, &outline.key));
   return vlx_map_insert(manager, &outline, coords, rows, NULL, NULL, map);
 }

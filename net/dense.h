@@ -33,8 +33,9 @@ vlx_status vlx_dense_window(vlx_frame *frame, const vlx_node *node, const vlx_wi
 vlx_status vlx_dense_align(vlx_frame *frame, const vlx_node *node, const int32_t *sources,
                            int32_t count, vlx_rows *views);
 
-// A map of some cells of a dense tensor.
+// A map of some cells of a dense tensor. `id` may be NULL.
 vlx_status vlx_dense_insert_cells(vlx_manager *manager, const vlx_dense_shape *dense,
-                                  const int32_t *coords, vlx_count rows, const vlx_map **map);
+                                  const char *id, const int32_t *coords, vlx_count rows,
+                                  const vlx_map **map);
 
 #endif

@@ -22,7 +22,8 @@ vlx_status vlx_grid_map(vlx_frame *frame, const vlx_node *node, const vlx_map **
   const int32_t *uploaded =
       vlx_queue_upload(frame->queue, coords, 3 * sizeof *coords * cells, &status);
   VLX_TRY(status);
-  VLX_TRY(vlx_dense_insert_cells(frame->manager, dense, uploaded, vlx_exactly(cells), map));
+  // The id hides it from transposed layers, which find no such map in the builder.
+  VLX_TRY(vlx_dense_insert_cells(frame->manager, dense, "grid", uploaded, vlx_exactly(cells), map));
   return vlx_manager_remember(frame->manager, key, map, sizeof(const vlx_map *), &(void *){NULL});
 }
 

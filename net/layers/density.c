@@ -1,5 +1,4 @@
 // From sparse tensors to dense ones, and back.
-#include "coords/subsets.h"
 #include "core/error.h"
 #include "core/integer.h"
 #include "features/matrices.h"
@@ -47,19 +46,23 @@ static vlx_status prune_grid(const vlx_node *node, vlx_frame *frame) {
   const void *fetched = NULL;
   VLX_TRY(vlx_queue_fetch(frame->queue, in->features.data, count * sizeof(float), &fetched));
   const float *values = fetched;
-  uint8_t *mask = VLX_HOST_SCRATCH(frame->queue->arena, uint8_t, in->rows.capacity);
+  int32_t *coords = VLX_HOST_SCRATCH(frame->queue->arena, int32_t, (size_t)3 * in->rows.capacity);
   VLX_TRY(frame->queue->arena->status);
-  for (int32_t row = 0; row < in->rows.capacity; row++) {
-    mask[row] = 0;
-    for (int32_t c = 0; c < node->channels; c++) mask[row] |= *values++ != 0;
+  const vlx_plane plane = {.y = node->dense.axes[0], .x = node->dense.axes[1]};
+  int32_t kept = 0;
+  for (int32_t cell = 0; cell < in->rows.capacity; cell++) {
+    bool any = false;
+    for (int32_t c = 0; c < node->channels; c++) any |= *values++ != 0;
+    if (any) vlx_plane_coords(&plane, cell, coords + (size_t)3 * kept++);
   }
   vlx_status status = VLX_OK;
-  const vlx_selection selection = {
-      .mask = vlx_queue_upload(frame->queue, mask, in->rows.capacity, &status), .top_k = -1};
+  const int32_t *uploaded =
+      vlx_queue_upload(frame->queue, coords, 3 * sizeof *coords * kept, &status);
   VLX_TRY(status);
   vlx_slot *slot = &frame->slots[node->index];
   const vlx_map *map = NULL;
-  VLX_TRY(vlx_map_select(frame->manager, in->map, &selection, &map));
+  VLX_TRY(vlx_dense_insert_cells(frame->manager, &node->dense, NULL, uploaded, vlx_exactly(kept),
+                                 &map));
   VLX_TRY(vlx_route_matching(frame->manager, in->map, map, &slot->routes[0]));
   VLX_TRY(vlx_frame_make_sparse(frame, node, map));
   return vlx_reduce_rows(slot->routes[0], VLX_REDUCE_SUM, in->features, slot->features);
@@ -76,7 +79,7 @@ static vlx_status run_to_sparse(const vlx_node *node, vlx_frame *frame) {
   VLX_TRY(
       queue->backend->planes->list_nonzero(queue, in->plane, &in->features, coords, order, &rows));
   const vlx_map *map = NULL;
-  VLX_TRY(vlx_dense_insert_cells(frame->manager, &node->dense, coords, rows, &map));
+  VLX_TRY(vlx_dense_insert_cells(frame->manager, &node->dense, NULL, coords, rows, &map));
   VLX_TRY(vlx_frame_make_sparse(frame, node, map));
   vlx_rows listed = in->features;
   listed.order = order;
@@ -88,7 +91,7 @@ static vlx_status describe_to_sparse(vlx_draft *draft, const void *options) {
   VLX_TRY(vlx_draft_expect(draft, VLX_DENSE));
   vlx_node *node = &draft->node;
   node->kind = VLX_SPARSE;
-  return vlx_dense_insert_cells(draft->builder->manager, &node->dense, NULL, (vlx_count){0},
+  return vlx_dense_insert_cells(draft->builder->manager, &node->dense, NULL, NULL, (vlx_count){0},
                                 &node->map);
 }
 

@@ -324,6 +324,25 @@ TEST_F(Training, RandomWeightsHaveMinkowskiEnginesShapes) {
                             {"last.linear.bias", {5}}}));
 }
 
+TEST_F(Training, ATransposedLayerAfterDenseOnesFindsTheRowsThatAModelFinds) {
+  for (const char *skip : {"", R"({"op": "to_sparse", "as": "skip"},)"}) {
+    const Builder builder = LoadText(context, std::string(R"({
+        "format": "voxlace-model", "version": 1, "layout": "minkowski",
+        "input": {"fields": ["x", "y", "z", "intensity"], "voxel_size": 1,
+                  "range": [0, 0, 0, 16, 16, 1], "order": "zyx"},
+        "layers": [{"op": "to_dense", "as": "dense"},)") +
+                                                  skip + R"(
+            {"op": "conv", "from": "dense", "name": "down", "channels": 2, "size": 2, "stride": 2},
+            {"op": "to_sparse"},
+            {"op": "transposed_conv", "name": "up", "channels": 4, "size": 2, "stride": 2,
+             "as": "up"}],
+        "outputs": {"up": "up"}})");
+    const Scans few = {{0.5F, 0.5F, 0.5F, 1, 9.5F, 4.5F, 0.5F, 2}};
+    const Trainer dense = MakeTrainer(builder, RandomWeights());
+    EXPECT_SAME(Forward(dense, few), RunScan(MakeModel(builder), AsPoints(few)[0])) << skip;
+  }
+}
+
 TEST_F(Training, ADetectorGivesTheTensorsOfItsHeads) {
   const Trainer detector = MakeTrainer(LoadShipped(context, "voxelnext_nuscenes"), RandomWeights());
   const float point[] = {1, 2, 0, 0.5F, 0};
