@@ -126,9 +126,9 @@ VLX_API vlx_value vlx_layer_concat(vlx_builder *builder, const vlx_value *values
 VLX_API vlx_value vlx_layer_collapse(vlx_builder *builder, const vlx_value *values, int32_t count,
                                      int32_t axis);
 
-// Tensors on the points take every layer that needs no neighbours. As an output, one has a row for
-// each point of each scan, in their order, with the coordinates (scan, point). Dropped points take
-// no part, and get zeros there.
+// Tensors on the points take every layer that needs no neighbours, but pruning. As an output, one
+// has a row for each point of each scan, in their order, with the coordinates (scan, point).
+// Dropped points take no part, and get zeros there.
 
 // The input's features, computed for each point.
 VLX_API vlx_value vlx_layer_points(vlx_builder *builder);

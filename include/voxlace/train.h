@@ -5,8 +5,8 @@
 //   vlx_trainer_backward(trainer);
 //   vlx_trainer_step(trainer, &adamw, 0);
 //
-// Every array here is in the host's memory. No thread count, instruction set or device changes a
-// bit of the weights.
+// Every array here is in the host's memory. In float32, no thread count, instruction set or device
+// changes a bit of the weights.
 #ifndef VOXLACE_TRAIN_H
 #define VOXLACE_TRAIN_H
 
