@@ -39,9 +39,23 @@ vlx_node *vlx_graph_append(vlx_graph *graph, const vlx_node *node) {
   return kept;
 }
 
+static size_t bucket_of(const char *name) {
+  uint32_t hash = 2166136261U;  // FNV-1a.
+  for (; *name; name++) hash = (hash ^ (unsigned char)*name) * 16777619U;
+  return hash % VLX_PARAMETER_BUCKETS;
+}
+
+void vlx_graph_add_parameter(vlx_graph *graph, vlx_parameter *parameter) {
+  vlx_parameter **bucket = &graph->parameters_by_name[bucket_of(parameter->tensor.name)];
+  parameter->next_in_bucket = *bucket;
+  *bucket = parameter;
+  *(graph->parameters ? &graph->last_parameter->next : &graph->parameters) = parameter;
+  graph->last_parameter = parameter;
+}
+
 vlx_parameter *vlx_graph_find_parameter(const vlx_graph *graph, const char *name) {
-  vlx_parameter *each = graph->parameters;
-  while (each && strcmp(each->tensor.name, name) != 0) each = each->next;
+  vlx_parameter *each = graph->parameters_by_name[bucket_of(name)];
+  while (each && strcmp(each->tensor.name, name) != 0) each = each->next_in_bucket;
   return each;
 }
 

@@ -85,7 +85,7 @@ typedef struct vlx_graph_output {
   int32_t node;
 } vlx_graph_output;
 
-enum { VLX_MAX_OUTPUTS = 256 };
+enum { VLX_MAX_OUTPUTS = 256, VLX_PARAMETER_BUCKETS = 1024 };
 
 typedef struct vlx_graph {
   const vlx_context *context;
@@ -94,6 +94,8 @@ typedef struct vlx_graph {
   bool allows_unread;
   bool trains;
   vlx_parameter *parameters;  // A list, in the order of the layers.
+  vlx_parameter *last_parameter;
+  vlx_parameter *parameters_by_name[VLX_PARAMETER_BUCKETS];
   vlx_input input;
   int32_t class_count;
   const char **class_names;
@@ -109,6 +111,8 @@ void vlx_graph_set_classes(vlx_graph *graph, const char *const *names, int32_t c
 // Gives the copy, or NULL.
 vlx_node *vlx_graph_append(vlx_graph *graph, const vlx_node *node);
 
+// `parameter` is the pool's.
+void vlx_graph_add_parameter(vlx_graph *graph, vlx_parameter *parameter);
 // NULL if there is none of that name.
 vlx_parameter *vlx_graph_find_parameter(const vlx_graph *graph, const char *name);
 

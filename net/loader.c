@@ -191,10 +191,9 @@ vlx_status vlx_loader_keep(vlx_loader *loader, const vlx_tensor_request *request
   made.count = vlx_tensor_elements(&made.tensor);
   if (made.count > INT32_MAX)
     return VLX_FAIL(VLX_ERROR_RANGE, "\"%s\" passes the limit of %d values", name, INT32_MAX);
-  vlx_parameter **end = &graph->parameters;
-  while (*end) end = &(*end)->next;
-  vlx_parameter *kept = *parameter = *end = vlx_pool_copy(&graph->pool, &made, sizeof made);
+  vlx_parameter *kept = *parameter = vlx_pool_copy(&graph->pool, &made, sizeof made);
   if (!kept) return graph->pool.status;
+  vlx_graph_add_parameter(graph, kept);
   return graph->context->backend.upload(graph->context, values, made.count * sizeof *values,
                                         &kept->parts[VLX_VALUES]);
 }

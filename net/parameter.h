@@ -21,6 +21,7 @@ typedef struct vlx_parameter {
   bool has_gradient;
   void *parts[VLX_PARAMETER_PARTS];
   struct vlx_parameter *next;
+  struct vlx_parameter *next_in_bucket;
 } vlx_parameter;
 
 // NULL for NULL.
