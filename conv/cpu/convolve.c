@@ -14,6 +14,8 @@ enum {
   MIN_TILE_ROWS = 64,
   LISTED_TAPS = 32,       // Full ones.
   LOOKAHEAD_FMAS = 3072,  // Enough work to cover a fetch from main memory.
+  PAIR_OVERHEAD = 16,     // In fused multiply-adds of vectors, as is the next.
+  LEAST_THREAD_FMAS = 1 << 17,
   NARROW_CHANNELS = 32,
   MIN_LOOKAHEAD = 8,
   MAX_LOOKAHEAD = 256,
@@ -47,6 +49,7 @@ typedef struct convolution {
   int32_t lookahead;  // Pairs.
   size_t sum_count;
   const float *packed;
+  const int64_t *tap_starts;  // Of weights that are read where they lie; otherwise NULL.
   const vlx_rows *in;
   const vlx_epilogue *epilogue;
   const vlx_rows *out;
@@ -129,12 +132,16 @@ static vlx_finish_work list_last_rows(const convolution *self, vlx_panel panel, 
                            NULL};
 }
 
+static const float *weights_of(const convolution *self, vlx_panel panel, int64_t tap) {
+  if (self->tap_starts) return self->packed + self->tap_starts[tap];
+  return self->packed +
+         ((int64_t)panel.first_channel * self->taps + tap * panel.width) * self->in_words;
+}
+
 static void run_task(const convolution *self, int64_t task, bench *mine) {
   const vlx_panel panel =
       vlx_panel_at(self->kernels, self->out->channels, (int32_t)(task % self->panels));
   move_to_tile(self, task / self->panels, mine);
-  const int64_t tap_weights = (int64_t)self->in_words * panel.width;
-  const float *weights = self->packed + (int64_t)panel.first_channel * self->taps * self->in_words;
   vlx_tap_work work = {
       .in_words = self->in_words, .first_row = self->tile_starts[mine->tile], .sums = mine->sums};
   vlx_row_fetch fetch;
@@ -146,8 +153,8 @@ static void run_task(const convolution *self, int64_t task, bench *mine) {
     fetch.rows_per_256_pairs = (int32_t)(256 * (fetch.end - fetch.next) / (mine->input_count + 1));
     for (int32_t tap = next_used_tap(mine, first_tap), next = 0; tap < mine->end_tap; tap = next) {
       next = next_used_tap(mine, tap + 1);
-      work.weights = weights + tap * tap_weights;
-      work.next_weights = weights + (next < self->taps ? next : 0) * tap_weights;
+      work.weights = weights_of(self, panel, tap);
+      work.next_weights = weights_of(self, panel, next < self->taps ? next : 0);
       work.count = mine->ends[tap] - mine->starts[tap];
       work.next_inputs = work.inputs + self->lookahead;
       work.out_rows = self->lists[tap].out + mine->starts[tap];
@@ -167,7 +174,7 @@ static void run_tasks(void *job, vlx_range range) {
 
 // Each thread's run of tiles ends in ever smaller ones, so that the threads finish together. Writes
 // `starts` unless it is NULL, and returns the number of tiles.
-static int32_t cut_tiles(const convolution *self, int32_t threads, int32_t *starts) {
+static int32_t cut_tiles(const convolution *self, int64_t threads, int32_t *starts) {
   const int64_t runs = VLX_MIN(threads, vlx_ceil_div(self->rows, MIN_TILE_ROWS));
   int32_t tiles = 0;
   for (int64_t run = 1, row = 0; run <= runs; run++) {
@@ -181,8 +188,19 @@ static int32_t cut_tiles(const convolution *self, int32_t threads, int32_t *star
   return tiles;
 }
 
-vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, const void *packed,
-                            const vlx_rows *in, const vlx_epilogue *epilogue, const vlx_rows *out) {
+// A thread has to have more to do than it takes to wake it.
+static int64_t count_threads(const convolution *self, int32_t threads) {
+  double pairs = 0;
+  for (int32_t tap = 0; tap < self->taps; tap++) pairs += self->lists[tap].count;
+  const double steps =
+      (pairs * (self->in_words + PAIR_OVERHEAD) + self->rows * (double)PAIR_OVERHEAD) *
+      (double)vlx_ceil_div(self->out->channels, self->kernels->lanes);
+  return (int64_t)VLX_MIN(threads, 1 + steps / LEAST_THREAD_FMAS);
+}
+
+static vlx_status convolve(const vlx_queue *queue, const vlx_pairing *pairing, const float *packed,
+                           const int64_t *tap_starts, const vlx_rows *in,
+                           const vlx_epilogue *epilogue, const vlx_rows *out) {
   const vlx_context *context = queue->context;
   convolution self = {.kernels = vlx_microkernels_of(context),
                       .lists = pairing->state,
@@ -190,6 +208,7 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
                       .rows = pairing->out_rows.capacity,
                       .in_rows = pairing->in_rows.capacity,
                       .packed = packed,
+                      .tap_starts = tap_starts,
                       .in = in,
                       .epilogue = epilogue,
                       .out = out};
@@ -207,7 +226,8 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
   self.lookahead = VLX_MAX(
       MIN_LOOKAHEAD, VLX_MIN(MAX_LOOKAHEAD, LOOKAHEAD_FMAS / (self.in_words * widest.vectors)));
   self.input_capacity = self.tile_rows * VLX_MIN(self.taps, LISTED_TAPS);
-  const int32_t tiles = cut_tiles(&self, context->threads, NULL);
+  const int64_t threads = count_threads(&self, context->threads);
+  const int32_t tiles = cut_tiles(&self, threads, NULL);
   const int64_t tasks = (int64_t)tiles * self.panels;
   const int64_t workers = VLX_MIN(tasks, context->threads);
 
@@ -221,7 +241,7 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
   const float **inputs = VLX_SCRATCH(queue->arena, const float *, workers *input_count);
   int32_t *indices = VLX_SCRATCH(queue->arena, int32_t, workers * index_count);
   VLX_TRY(queue->arena->status);
-  cut_tiles(&self, context->threads, self.tile_starts);
+  cut_tiles(&self, threads, self.tile_starts);
   for (int64_t worker = 0; worker < workers; worker++) {
     self.benches[worker] =
         (bench){.tile = -2,
@@ -233,4 +253,27 @@ vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, 
   }
   vlx_parallel_for(context, tasks, 1, run_tasks, &self);
   return VLX_OK;
+}
+
+vlx_status vlx_cpu_convolve(const vlx_queue *queue, const vlx_pairing *pairing, const void *packed,
+                            const vlx_rows *in, const vlx_epilogue *epilogue, const vlx_rows *out) {
+  return convolve(queue, pairing, packed, NULL, in, epilogue, out);
+}
+
+// Whether each tap's matrix is one packed panel already.
+static bool looks_packed(const vlx_microkernels *kernels, const vlx_weight_view *weights) {
+  const int32_t outputs = weights->out_channels;
+  return kernels->per_word == 1 && vlx_panel_count(kernels, outputs) == 1 &&
+         outputs % kernels->lanes == 0 && weights->out_step == 1 && weights->in_step == outputs &&
+         (uintptr_t)weights->data % VLX_ALIGNMENT == 0;
+}
+
+vlx_status vlx_cpu_convolve_plain(const vlx_queue *queue, const vlx_pairing *pairing,
+                                  const vlx_weight_view *weights, const vlx_rows *in,
+                                  const vlx_epilogue *epilogue, const vlx_rows *out) {
+  if (looks_packed(vlx_microkernels_of(queue->context), weights))
+    return convolve(queue, pairing, weights->data, weights->tap_starts, in, epilogue, out);
+  const float *packed = NULL;
+  VLX_TRY(vlx_cpu_pack_as_scratch(queue, weights, &packed));
+  return convolve(queue, pairing, packed, NULL, in, epilogue, out);
 }

@@ -48,11 +48,11 @@ vlx_status vlx_cpu_pack(const vlx_context *context, const vlx_weight_view *weigh
   return VLX_OK;
 }
 
-vlx_status vlx_cpu_convolve_plain(const vlx_queue *queue, const vlx_pairing *pairing,
-                                  const vlx_weight_view *weights, const vlx_rows *in,
-                                  const vlx_epilogue *epilogue, const vlx_rows *out) {
-  float *packed = VLX_SCRATCH(queue->arena, float, packed_count(queue->context, weights));
+vlx_status vlx_cpu_pack_as_scratch(const vlx_queue *queue, const vlx_weight_view *weights,
+                                   const float **packed) {
+  float *scratch = VLX_SCRATCH(queue->arena, float, packed_count(queue->context, weights));
   VLX_TRY(queue->arena->status);
-  pack_into(queue->context, weights, packed);
-  return vlx_cpu_convolve(queue, pairing, packed, in, epilogue, out);
+  pack_into(queue->context, weights, scratch);
+  *packed = scratch;
+  return VLX_OK;
 }
