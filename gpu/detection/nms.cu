@@ -45,16 +45,7 @@ static __global__ void key_members(const __grid_constant__ vlx_gpu_selection sel
 }
 
 static __device__ int32_t group_start(const uint64_t *members, int32_t count, int64_t group) {
-  int32_t low = 0;
-  while (low < count) {
-    const int32_t middle = low + (count - low) / 2;
-    if (members[middle] < (uint64_t)group << 32) {
-      low = middle + 1;
-    } else {
-      count = middle;
-    }
-  }
-  return low;
+  return vlx_gpu_bisect(count, [&](int32_t i) { return members[i] < (uint64_t)group << 32; });
 }
 
 static __global__ void write_results(const __grid_constant__ vlx_gpu_selection self,
