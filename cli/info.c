@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/installed.h"
 
 static json_t *names_to_json(const char *const *names, int32_t count) {
   json_t *list = json_array();
@@ -153,7 +154,9 @@ static int info(const options *given, const device *on) {
   int status = EXIT_SUCCESS;
   for (int i = 0; i < given->operand_count; i++) {
     const char *path = given->operands[i];
-    json_t *facts = describe(on->cpu, path, given->fields);
+    char *installed = installed_file(path, ".json");
+    json_t *facts = describe(on->cpu, installed ? installed : path, given->fields);
+    free(installed);
     if (!facts) status = report_complaint(EXIT_FAILURE);
     if (given->text[OPTION_JSON]) {
       json_t *report = json_pack("{s:o}", "file", text_to_json(path));
@@ -170,7 +173,7 @@ static int info(const options *given, const device *on) {
 const command command_info = {
     .name = "info",
     .operands = "FILE... ",
-    .summary = "Describes a point cloud, a .safetensors file or a model's .json file.",
+    .summary = "Describes a point cloud, a .safetensors file or a model.",
     .options = {OPTION_FIELDS},
     .run = info,
 };
