@@ -70,11 +70,10 @@ vlx_status vlx_frame_time_maps(vlx_frame *frame, const vlx_node *node, double st
 // `norm` over the node's first input, with the node's weight and bias.
 vlx_normalizing vlx_frame_normalizing(const vlx_frame *frame, const vlx_node *node, vlx_norm norm);
 
+// Gives the voxels of all scans, in scratch memory.
+vlx_status vlx_frame_voxelize(vlx_frame *frame, vlx_voxel_sink *sink);
 // Lists the points when they are first asked for.
 vlx_status vlx_frame_points(vlx_frame *frame, const vlx_point_set **points);
-
-// Checks a caller's points against the graph's input layer.
-vlx_status vlx_input_resolve(const vlx_graph *graph, const vlx_points *points, vlx_scan *scan);
 
 // Runs every node.
 vlx_status vlx_frame_run(vlx_frame *frame);

@@ -47,13 +47,6 @@ vlx_status vlx_loader_expect_none(const vlx_loader *loader, const char *layer, c
 // Fails if no layer has read a weight from a top-level module of which another was read.
 vlx_status vlx_loader_check_unread(const vlx_loader *loader);
 
-// The batch norm of the node's last pass; all NULL if it has none.
-vlx_status vlx_loader_read_norm(vlx_loader *loader, const vlx_node *node, vlx_batch_norm *norm);
-// Keeps the first `count` of a norm's weight, bias, mean and variance as the node's parameters.
-// `wrapper` goes before their suffixes. With `as_rows`, random ones are [1, channels].
-vlx_status vlx_loader_keep_norm(vlx_loader *loader, vlx_node *node, const char *layer,
-                                const char *wrapper, int count, bool as_rows);
-
 // Whether the node's PyTorch module is inside one of MinkowskiEngine's.
 static inline bool vlx_is_wrapped(const vlx_graph *graph, const vlx_node *node) {
   return graph->layout == VLX_LAYOUT_MINKOWSKI && node->kind == VLX_SPARSE && !node->was_dense;

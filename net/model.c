@@ -9,7 +9,7 @@
 #include "net/dense.h"
 #include "net/json/description.h"
 #include "net/loader.h"
-#include "net/plan.h"
+#include "net/plan/plan.h"
 
 static vlx_status load_node(vlx_node *node, vlx_loader *loader) {
   if (node->kind == VLX_DENSE) VLX_TRY(vlx_dense_upload(loader->graph->context, node));
@@ -49,7 +49,9 @@ static vlx_status build(vlx_model *model, const vlx_builder *builder, const vlx_
   vlx_graph *graph = &model->graph;
   VLX_TRY(vlx_graph_copy(&builder->graph, graph));
   graph->trains = training != NULL;
-  VLX_TRY(vlx_graph_plan(graph));
+  if (graph->trains) VLX_TRY(vlx_plan_training(graph));
+  VLX_TRY(vlx_plan_fusion(graph));
+  vlx_plan_buffers(graph);
   VLX_TRY(vlx_locality_find(&builder->graph, &model->locality));
   vlx_model_info *info = &model->info;
   info->input = &graph->input;

@@ -11,6 +11,7 @@
 #include "net/dense.h"
 #include "net/grid.h"
 #include "net/loader.h"
+#include "net/norm_weights.h"
 #include "net/reach.h"
 
 typedef struct params {

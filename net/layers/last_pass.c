@@ -6,6 +6,7 @@
 #include "net/backward.h"
 #include "net/dense.h"
 #include "net/loader.h"
+#include "net/norm_weights.h"
 #include "net/reach.h"
 
 static vlx_norm norm_in_training(const vlx_node *node, const vlx_frame *frame) {

@@ -2,6 +2,7 @@
 #include "net/backward.h"
 #include "net/builder.h"
 #include "net/loader.h"
+#include "net/norm_weights.h"
 #include "net/reach.h"
 
 typedef struct params {

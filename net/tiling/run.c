@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/integer.h"
+#include "net/intake.h"
 #include "net/model.h"
 #include "net/runner.h"
 #include "net/tiling/cuts.h"
@@ -209,7 +210,7 @@ static vlx_status run(job *self, const vlx_points *scan) {
   const vlx_graph *graph = &self->tile.model->graph;
   vlx_index *index = &self->index;
   VLX_TRY(vlx_grid_resolve(&graph->input.voxelizer, &index->grid));
-  VLX_TRY(vlx_input_resolve(graph, scan, &index->scan));
+  VLX_TRY(vlx_intake_resolve(graph, scan, &index->scan));
   vlx_reach reach;
   if (vlx_model_reach(self->tile.model, &reach) != VLX_OK) return run_one_pass(self);
   VLX_TRY(vlx_index_build(index, &self->budget));
