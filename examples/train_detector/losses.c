@@ -1,4 +1,4 @@
-// The targets invert the centre head's formulas in docs/detectors.md.
+// The targets invert the centre head's formulas in docs/model-format.md.
 #include "examples/train_detector/losses.h"
 
 #include <math.h>

@@ -156,7 +156,7 @@ typedef struct vlx_anchor {
 } vlx_anchor;
 
 // A head reads 2D tensors of one shape, dense or sparse, whose axes are the (y, x) of a bounded 3D
-// voxelizer. It gives its best boxes, in descending score. docs/detectors.md has the formulas.
+// voxelizer. It gives its best boxes, in descending score. docs/model-format.md has the formulas.
 typedef struct vlx_anchor_head {
   vlx_value scores;      // Logits: [anchors, classes] per cell.
   vlx_value deltas;      // [anchors, 7]

@@ -1,4 +1,4 @@
-"""Overlap and suppression of boxes. docs/boxes.md has the rules.
+"""Overlap and suppression of boxes. voxlace/boxes.h has the rules.
 
 A `kind` says what a row holds and how two are compared. "footprint", "volume" and "ignoring_yaw"
 read (x, y, z, dx, dy, dz, yaw), "2d" reads (x1, y1, x2, y2), and "center" reads (x, y).

@@ -1,4 +1,4 @@
-// Heads and NMS by the formulas of docs/detectors.md, in double and with libm.
+// Heads and NMS by the formulas of docs/model-format.md, in double and with libm.
 #ifndef VOXLACE_TESTS_DETECTORS_PLAIN_BOXES_H
 #define VOXLACE_TESTS_DETECTORS_PLAIN_BOXES_H
 

@@ -26,7 +26,7 @@ def snapshot(folder):
 def built(tmp_path_factory):
     """The output folder of a workspace whose files are those in the manual."""
     remote, workspace, base = map(tmp_path_factory.mktemp, ("remote", "workspace", "base"))
-    manual = (ROOT / "docs/install.md").read_text()
+    manual = (ROOT / "docs/c-api.md").read_text()
     for name, text in re.findall(r"```starlark\n# (\w+)\n(.*?)```", manual, re.DOTALL):
         (workspace / name).write_text(text)
     text = (workspace / "WORKSPACE").read_text().replace("COMMIT", snapshot(remote))
