@@ -5,6 +5,7 @@
 
 #include "conv/affine.h"
 #include "core/integer.h"
+#include "features/matrices.h"
 
 static vlx_status pack(vlx_conv *conv, const vlx_conv_options *options, int64_t *tap_starts) {
   const vlx_context *context = conv->context;
@@ -82,6 +83,17 @@ vlx_status vlx_conv_apply(const vlx_conv *conv, vlx_manager *manager, const vlx_
   return vlx_convolve_groups(manager, pairing, &conv->groups, conv->blocks, in, &epilogue, out);
 }
 
+// A failure in a later group must not find the residual overwritten by the earlier ones.
+static vlx_status apply_and_copy(const vlx_conv *conv, const vlx_kernel_map *kernel_map,
+                                 vlx_rows in, vlx_rows out) {
+  vlx_manager *manager = kernel_map->manager;
+  const vlx_count rows = kernel_map->out->set.rows;
+  const vlx_rows sums = vlx_scratch_rows(&manager->queue, rows, out.channels);
+  VLX_TRY(manager->queue.arena->status);
+  VLX_TRY(vlx_conv_apply(conv, manager, &kernel_map->pairing, in, out, sums));
+  return vlx_copy_rows(&manager->queue, rows, sums, out);
+}
+
 vlx_status vlx_conv_run(const vlx_conv *conv, const vlx_kernel_map *kernel_map,
                         const vlx_matrix *in, const vlx_matrix *residual, const vlx_matrix *out) {
   VLX_REQUIRE_POINTER(conv);
@@ -101,6 +113,8 @@ vlx_status vlx_conv_run(const vlx_conv *conv, const vlx_kernel_map *kernel_map,
   VLX_TRY(vlx_check_apart(&to, &from));
   VLX_TRY(vlx_check_same_or_apart(&added, &to));
   const vlx_call call = vlx_call_begin(manager);
+  if (conv->groups.count > 1 && residual && residual->data == out->data)
+    return vlx_call_end(&call, apply_and_copy(conv, kernel_map, from.rows, to.rows));
   return vlx_call_end(
       &call, vlx_conv_apply(conv, manager, &kernel_map->pairing, from.rows, added.rows, to.rows));
 }
