@@ -160,16 +160,21 @@ static void drop_gradients(vlx_trainer *self) {
     each->has_gradient = false;
 }
 
+// One bad scan would spoil the running statistics for good.
+static vlx_status drop_bad_moments(const vlx_queue *queue, const vlx_node *node, vlx_slot *slot) {
+  if (!slot->moments) return VLX_OK;
+  double sum = 0;
+  VLX_TRY(vlx_sum_elements(queue, vlx_exactly(2), vlx_packed_rows(slot->moments, node->channels),
+                           false, &sum));
+  if (slot->rows.capacity < 2 || !isfinite(sum)) slot->moments = NULL;
+  return VLX_OK;
+}
+
 static vlx_status move_statistics(const vlx_trainer *self, const vlx_node *node) {
   const vlx_frame *frame = &self->runner->frame;
   const vlx_slot *slot = &frame->slots[node->index];
   const int32_t rows = slot->rows.capacity;
-  if (!slot->moments || rows < 2) return VLX_OK;
-  double sum = 0;
-  VLX_TRY(vlx_sum_elements(frame->queue, vlx_exactly(2),
-                           vlx_packed_rows(slot->moments, node->channels), false, &sum));
-  // One bad scan would spoil them for good.
-  for (int i = 0; i < 2 && isfinite(sum); i++) {
+  for (int i = 0; i < 2 && slot->moments; i++) {
     const double unbiased = i == 0 ? 1 : (double)rows / (rows - 1);
     const vlx_rows running =
         vlx_packed_rows(vlx_values_of(node->parameters[VLX_MEAN + i]), node->channels);
@@ -188,6 +193,9 @@ static vlx_status move_statistics(const vlx_trainer *self, const vlx_node *node)
 static vlx_status run_backward(vlx_trainer *self) {
   vlx_frame *frame = &self->runner->frame;
   VLX_TRY(vlx_frame_backward(frame));
+  // All that needs memory comes first, so that a failure moves no statistic.
+  for (int32_t i = 0; i < frame->graph->node_count; i++)
+    VLX_TRY(drop_bad_moments(frame->queue, frame->graph->nodes[i], &frame->slots[i]));
   for (int32_t i = 0; i < frame->graph->node_count; i++)
     VLX_TRY(move_statistics(self, frame->graph->nodes[i]));
   return frame->queue->backend->wait(frame->queue);
