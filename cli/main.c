@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/signals.h"
 
 static const command *const commands[] = {
     &command_run,        &command_info,     &command_bench_kernel_map,
@@ -51,6 +52,7 @@ static int dispatch(int argc, const char **argv) {
 }
 
 int main(int argc, const char **argv) {
+  signals_prepare();
   const int status = dispatch(argc - 1, argv + 1);
   if (fflush(stdout) == 0 && !ferror(stdout)) return status;
   complain("cannot write the standard output: %s", strerror(errno));

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -12,12 +10,12 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "voxlace/io.h"
 
-static vlx_status fail_with_errno(const char *verb, const char *path) {
+vlx_status vlx_fail_with_errno(const char *verb, const char *path) {
+  const vlx_status status = errno == ENOMEM ? VLX_ERROR_MEMORY : VLX_ERROR_IO;
   char cause[128] = "";
   strerror_r(errno, cause, sizeof cause);
-  return VLX_FAIL(VLX_ERROR_IO, "cannot %s %s: %s", verb, path, cause);
+  return VLX_FAIL(status, "cannot %s %s: %s", verb, path, cause);
 }
 
 vlx_status vlx_file_open(const char *path, vlx_file *file) {
@@ -25,7 +23,7 @@ vlx_status vlx_file_open(const char *path, vlx_file *file) {
   *file = (vlx_file){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   struct stat facts;
   if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0) {
-    return fail_with_errno("read", path);
+    return vlx_fail_with_errno("read", path);
   }
   if (!S_ISREG(facts.st_mode)) {
     return VLX_FAIL(VLX_ERROR_IO, "cannot read %s: it is %s", path,
@@ -44,7 +42,7 @@ vlx_status vlx_file_read(const vlx_file *file, uint64_t offset, size_t bytes, vo
   for (size_t done = 0; done < bytes;) {
     const ssize_t got =
         pread(file->descriptor, (char *)to + done, bytes - done, (off_t)(offset + done));
-    if (got < 0 && errno != EINTR) return fail_with_errno("read", file->path);
+    if (got < 0 && errno != EINTR) return vlx_fail_with_errno("read", file->path);
     if (got == 0) {
       return VLX_FAIL(VLX_ERROR_FORMAT, "%s is cut short: it ends before byte %" PRIu64, file->path,
                       offset + bytes);
@@ -91,68 +89,4 @@ vlx_status vlx_file_read_whole(const vlx_allocator *allocator, const char *path,
   }
   *bytes = status == VLX_OK ? file.bytes : 0;
   return status;
-}
-
-// Closes `stream`. On failure errno is that of the first thing that failed.
-static bool close_after(FILE *stream, bool written) {
-  const int first_error = errno;
-  const bool closed = fclose(stream) == 0;
-  if (!written) errno = first_error;
-  return written && closed;
-}
-
-// Opens a new file beside `target`: a rename cannot cross file systems.
-static FILE *open_temporary(const char *target, char name[PATH_MAX]) {
-  const char *slash = strrchr(target, '/');
-  const int folder_length = slash ? (int)(slash + 1 - target) : 0;
-  for (unsigned attempt = 0;; attempt++) {
-    if (snprintf(name, PATH_MAX, "%.*s.voxlace-%ld-%u.tmp", folder_length, target, (long)getpid(),
-                 attempt) >= PATH_MAX) {
-      errno = ENAMETOOLONG;
-      return NULL;
-    }
-    FILE *stream = fopen(name, "wxe");
-    if (stream || errno != EEXIST) return stream;
-  }
-}
-
-vlx_status vlx_file_replace(const char *path, bool (*fill)(FILE *stream, const void *job),
-                            const void *job) {
-  struct stat old;
-  const bool exists = stat(path, &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    // A rename would put a file in the place of a device or a pipe.
-    FILE *stream = fopen(path, "we");
-    return stream && close_after(stream, fill(stream, job)) ? VLX_OK
-                                                            : fail_with_errno("write", path);
-  }
-
-  char resolved[PATH_MAX];
-  char temporary[PATH_MAX];
-  const char *target = exists ? realpath(path, resolved) : path;
-  FILE *stream = target ? open_temporary(target, temporary) : NULL;
-  if (!stream) return fail_with_errno("write", path);
-  // Some file systems have no modes, and refuse.
-  if (exists) fchmod(fileno(stream), old.st_mode & ACCESSPERMS);
-  const bool written = fill(stream, job) && fflush(stream) == 0 && fsync(fileno(stream)) == 0;
-  if (close_after(stream, written) && rename(temporary, target) == 0) return VLX_OK;
-  const vlx_status status = fail_with_errno("write", path);
-  unlink(temporary);
-  return status;
-}
-
-typedef struct span {
-  const void *data;
-  size_t bytes;
-} span;
-
-static bool write_span(FILE *stream, const void *job) {
-  const span *contents = job;
-  return contents->bytes == 0 || fwrite(contents->data, contents->bytes, 1, stream) == 1;
-}
-
-vlx_status vlx_file_write(const char *path, const void *data, size_t bytes) {
-  VLX_REQUIRE_POINTER(path);
-  if (bytes > 0) VLX_REQUIRE_POINTER(data);
-  return vlx_file_replace(path, write_span, &(span){.data = data, .bytes = bytes});
 }

@@ -8,6 +8,9 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file formats are little-endian");
 
+// Sets the message "cannot `verb` `path`: cause", and returns the status that suits errno.
+vlx_status vlx_fail_with_errno(const char *verb, const char *path);
+
 // Reads a file of at most `limit` bytes. `*text` has a zero after its `*bytes` bytes, and is for
 // vlx_release(); on failure it is NULL.
 vlx_status vlx_file_read_whole(const vlx_allocator *allocator, const char *path, size_t limit,

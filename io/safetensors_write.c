@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <jansson.h>
 #include <string.h>
 
@@ -28,10 +29,13 @@ static vlx_status check_tensor(const vlx_tensor *tensor) {
   return VLX_OK;
 }
 
-// Takes `value`, which is NULL if jansson could not make it.
+// Takes `value`, which is NULL if jansson could not make it. Only errno tells why.
 static vlx_status add_entry(json_t *object, const char *key, json_t *value) {
   const size_t before = json_object_size(object);
-  VLX_REQUIRE(json_object_set_new(object, key, value) == 0, "the entry \"%s\" is not UTF-8", key);
+  if (json_object_set_new(object, key, value) != 0) {
+    return errno == ENOMEM ? VLX_FAIL(VLX_ERROR_MEMORY, "out of memory")
+                           : VLX_FAIL(VLX_ERROR_ARGUMENT, "the entry \"%s\" is not UTF-8", key);
+  }
   VLX_REQUIRE(json_object_size(object) > before, "the name \"%s\" is given twice", key);
   return VLX_OK;
 }
@@ -66,6 +70,7 @@ static vlx_status add_tensor(json_t *header, const vlx_tensor *tensor, int64_t *
 
 static vlx_status fill_header(contents *self, const vlx_metadata *metadata, int32_t count) {
   for (int32_t i = 0; i < self->count; i++) VLX_TRY(check_tensor(&self->tensors[i]));
+  errno = 0;
   VLX_TRY(add_metadata(self->header, metadata, count));
   int64_t offset = 0;
   for (size_t size = WIDEST_TYPE; size > 0; size /= 2) {
