@@ -23,9 +23,14 @@ ROOMS = [
     packages = ["//"] + ["//%s/..." % upper for upper in ROOMS[:level]],
 ) for level, room in enumerate(ROOMS)]
 
+filegroup(
+    name = "header_files",
+    srcs = glob(["include/voxlace/**/*.h"]),
+)
+
 cc_library(
     name = "public_headers",
-    hdrs = glob(["include/voxlace/**/*.h"]),
+    hdrs = [":header_files"],
     includes = ["include"],
 )
 
