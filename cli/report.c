@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/results.h"
+#include "cli/tiles.h"
 
 static double gflop_of(const vlx_layer_profile *layer) {
   return 2e-9 * (double)layer->pairs * layer->in_channels * layer->out_channels;
@@ -101,7 +102,7 @@ void print_summary(const scan *self) {
     printf("%s %.15g", axis ? "," : "\n  origin:", self->points.origin[axis]);
   }
   if (self->tiled) {
-    printf("\n  %" PRId64 " tile%s of %" PRId64 " points in all", self->tiled->tiles,
+    printf("\n  %" PRId64 " tile%s (%" PRId64 " points with overlaps)", self->tiled->tiles,
            self->tiled->tiles == 1 ? "" : "s", self->tiled->points_run);
   } else {
     printf("\n  %.2f GFLOP", add_up(result).gflop);
@@ -115,7 +116,9 @@ void print_summary(const scan *self) {
   puts(")");
   for (int32_t i = 0; i < result->output_count; i++) {
     const vlx_output *output = &result->outputs[i];
-    printf("  %s: %d rows of %d channels\n", output->name, output->rows, output->channels);
+    printf(labels_of(self, output) ? "  %s: %d labels of %d classes\n"
+                                   : "  %s: %d rows of %d channels\n",
+           output->name, output->rows, output->channels);
   }
   if (self->model->detects) print_boxes(self);
 }

@@ -89,6 +89,7 @@ static int plan_and_run(const options *given, const device *on) {
 static int run(const options *given, const device *on) {
   const char *name = given->operand_count > 0 ? given->operands[0] : NULL;
   char *model = name ? installed_file(name, ".json") : NULL;
+  if (name && !model && !check_model_path(name)) return report_complaint(EXIT_FAILURE);
   if (!model) return plan_and_run(given, on);
   char *weights = installed_file(name, ".safetensors");
   options named = *given;
@@ -105,9 +106,11 @@ static int run(const options *given, const device *on) {
 
 const command command_run = {
     .name = "run",
-    .operands = "MODEL.json POINTS... (--weights FILE | --random-weights) ",
+    .operands = "MODEL POINTS... ",
     .summary =
         "Runs a network on point clouds: .ply, .pcd, .las, text, .npy or .bin.\n"
+        "MODEL is a .json description, or the name of an installed one. It needs --weights\n"
+        "or --random-weights, unless it was installed with its own, as demo_detector is.\n"
         "A .bin file has the model's fields unless --fields says otherwise. With many\n"
         "clouds, each result is named after its cloud, and a bad one does not stop the rest.",
     .options = {OPTION_WEIGHTS, OPTION_RANDOM_WEIGHTS, OPTION_PREFIX, OPTION_FIELDS, OPTION_MAP,

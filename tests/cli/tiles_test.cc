@@ -49,7 +49,7 @@ TEST_F(TilesTest, KeepOneClassForEachPoint) {
   for (auto row = features.begin() + 3; row != features.end(); row += 3)
     expected.push_back(static_cast<float>(std::max_element(row, row + 3) - row));
   ASSERT_EQ(Run(local_ + "--per-point --labels --memory-limit 0.05g -o few"), 0) << err_;
-  EXPECT_TRUE(Holds(out_, " tiles of "));
+  EXPECT_TRUE(Holds(out_, " points with overlaps)"));
   EXPECT_SAME(Read("few", "classes"), expected);
 }
 

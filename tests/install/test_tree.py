@@ -69,7 +69,9 @@ def test_the_program_finds_models_by_name_through_a_link(prefix, detector):
     report = run("./link", "run", "second_lite", "a.bin", "--random-weights", "--json")
     assert json.loads(report)["voxels"] == 1
     assert "--weights" in run("./link", "run", "second_lite", "a.bin", status=2)
-    assert "nothing" in run("./link", "run", "nothing", "a.bin", "--random-weights", status=1)
+    refusal = run("./link", "run", "second_light", "a.bin", status=1)
+    assert re.search(r'no file or model "second_light".* demo_detector .* second_lite', refusal)
+    assert "pedestrian" in run("./link", "info", "second_kitti")
 
 
 def test_installed_weights_go_with_the_installed_model_only(prefix, detector):
