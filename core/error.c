@@ -8,11 +8,19 @@ static _Thread_local char message[VLX_MESSAGE_BYTES];
 
 const char *vlx_last_error(void) { return message; }
 
+// A message quotes what files hold, and is shown on terminals.
+static void hide_control_characters(void) {
+  for (char *letter = message; *letter; letter++) {
+    if ((unsigned char)*letter < ' ') *letter = '?';
+  }
+}
+
 void vlx_error_set(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
+  hide_control_characters();
 }
 
 void vlx_error_prefix(const char *format, ...) {
@@ -29,4 +37,5 @@ void vlx_error_prefix(const char *format, ...) {
   *end++ = ':';
   *end++ = ' ';
   memcpy(end, cause, cause_length + 1);
+  hide_control_characters();
 }

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +8,7 @@
 #include "core/integer.h"
 #include "core/memory.h"
 #include "io/file.h"
+#include "io/json.h"
 #include "io/safetensors.h"
 
 // Where a tensor lies, in bytes from the end of the header.
@@ -68,12 +68,8 @@ static vlx_status read_header(vlx_tensor_file *self) {
   if (!text) return VLX_FAIL_IN(VLX_ERROR_MEMORY, "%s", file->path);
   vlx_status status = vlx_file_read(file, sizeof length, length, text);
   if (status == VLX_OK) {
-    json_error_t error;
-    self->header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
-    if (!self->header) {
-      status = VLX_FAIL(VLX_ERROR_FORMAT, "%s: its header is not valid JSON: %s", file->path,
-                        error.text);
-    }
+    status = vlx_json_parse(text, length, &self->header);
+    if (status != VLX_OK) vlx_error_prefix("%s: in its header", file->path);
   }
   vlx_release(&self->allocator, text);
   return status;
@@ -101,6 +97,7 @@ static vlx_status parse_tensor(json_t *entry, vlx_tensor *tensor, extent *place)
   json_error_t error;
   if (json_unpack_ex(entry, &error, 0, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape,
                      "data_offsets", &begin, &end) != 0) {
+    if (json_error_code(&error) == json_error_out_of_memory) return vlx_json_out_of_memory();
     return VLX_FAIL(VLX_ERROR_FORMAT, "it needs a dtype, a shape and two data_offsets (%s)",
                     error.text);
   }

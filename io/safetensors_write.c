@@ -1,10 +1,10 @@
 #include <errno.h>
-#include <jansson.h>
 #include <string.h>
 
 #include "core/error.h"
 #include "core/integer.h"
 #include "io/file.h"
+#include "io/json.h"
 #include "io/safetensors.h"
 
 // With the header padded to this size and the widest types first, every tensor is aligned.
@@ -32,10 +32,9 @@ static vlx_status check_tensor(const vlx_tensor *tensor) {
 // Takes `value`, which is NULL if jansson could not make it. Only errno tells why.
 static vlx_status add_entry(json_t *object, const char *key, json_t *value) {
   const size_t before = json_object_size(object);
-  if (json_object_set_new(object, key, value) != 0) {
-    return errno == ENOMEM ? VLX_FAIL(VLX_ERROR_MEMORY, "out of memory")
-                           : VLX_FAIL(VLX_ERROR_ARGUMENT, "the entry \"%s\" is not UTF-8", key);
-  }
+  const bool added = json_object_set_new(object, key, value) == 0;
+  if (!added && errno == ENOMEM) return vlx_json_out_of_memory();
+  VLX_REQUIRE(added, "the entry \"%s\" is not UTF-8", key);
   VLX_REQUIRE(json_object_size(object) > before, "the name \"%s\" is given twice", key);
   return VLX_OK;
 }
@@ -59,7 +58,7 @@ static vlx_status add_tensor(json_t *header, const vlx_tensor *tensor, int64_t *
   for (int32_t axis = 0; axis < tensor->rank; axis++) {
     if (json_array_append_new(shape, json_integer(tensor->shape[axis])) != 0) {
       json_decref(shape);
-      return VLX_FAIL(VLX_ERROR_MEMORY, "out of memory");
+      return vlx_json_out_of_memory();
     }
   }
   return add_entry(
@@ -69,8 +68,17 @@ static vlx_status add_tensor(json_t *header, const vlx_tensor *tensor, int64_t *
 }
 
 static vlx_status fill_header(contents *self, const vlx_metadata *metadata, int32_t count) {
-  for (int32_t i = 0; i < self->count; i++) VLX_TRY(check_tensor(&self->tensors[i]));
-  errno = 0;
+  // As the reader counts them: a tensor has an entry, three keys, two offsets and a shape.
+  int64_t values = 1L + count;
+  for (int32_t i = 0; i < self->count; i++) {
+    VLX_TRY(check_tensor(&self->tensors[i]));
+    values += 6 + VLX_MAX(self->tensors[i].rank, 1);
+  }
+  if (values > VLX_MAX_JSON_VALUES) {
+    return VLX_FAIL(VLX_ERROR_RANGE, "the header passes the limit of %d values",
+                    VLX_MAX_JSON_VALUES);
+  }
+  errno = 0;  // See add_entry().
   VLX_TRY(add_metadata(self->header, metadata, count));
   int64_t offset = 0;
   for (size_t size = WIDEST_TYPE; size > 0; size /= 2) {
@@ -80,7 +88,7 @@ static vlx_status fill_header(contents *self, const vlx_metadata *metadata, int3
     }
   }
   self->header_bytes = json_dumpb(self->header, NULL, 0, JSON_COMPACT);
-  if (self->header_bytes == 0) return VLX_FAIL(VLX_ERROR_MEMORY, "out of memory");
+  if (self->header_bytes == 0) return vlx_json_out_of_memory();
   if (self->header_bytes > VLX_MAX_HEADER_BYTES) {
     return VLX_FAIL(VLX_ERROR_RANGE, "the header has %zu bytes; the limit is %d",
                     self->header_bytes, VLX_MAX_HEADER_BYTES);

@@ -5,7 +5,7 @@
 #include "voxlace/voxelize.h"
 
 #define VLX_MAX_RANK 12
-#define VLX_MAX_HEADER_BYTES (16 << 20)  // Of a safetensors file.
+#define VLX_MAX_HEADER_BYTES (8 << 20)  // Of a safetensors file.
 
 // The type of a file's tensor that has no vlx_dtype, such as an 8-bit float. Its size is 0.
 #define VLX_OTHER_DTYPE ((vlx_dtype)15)

@@ -150,11 +150,8 @@ static vlx_status read_text(const vlx_context *context, const char *text, size_t
                             vlx_reader *reader) {
   size_t mark = 0;
   VLX_TRY(vlx_text_start(text, bytes, &mark));
-  json_error_t error;
-  json_t *json = json_loadb(text + mark, bytes - mark, JSON_REJECT_DUPLICATES, &error);
-  if (!json)
-    return VLX_FAIL(VLX_ERROR_FORMAT, "line %d, column %d: %s", error.line, error.column,
-                    error.text);
+  json_t *json = NULL;
+  VLX_TRY(vlx_json_parse(text + mark, bytes - mark, &json));
   vlx_object root = vlx_object_open(json, "a model description");
   json_decref(json);
   return vlx_object_close(&root, read_root(context, &root, reader));

@@ -7,10 +7,6 @@
 
 #include "core/error.h"
 
-vlx_status vlx_json_out_of_memory(void) {
-  return VLX_FAIL(VLX_ERROR_MEMORY, "out of memory while reading JSON");
-}
-
 vlx_object vlx_object_open(json_t *json, const char *what) {
   if (!json_is_object(json)) {
     return (vlx_object){.status = VLX_FAIL(VLX_ERROR_FORMAT, "%s must be a JSON object", what)};

@@ -3,9 +3,7 @@
 #ifndef VOXLACE_NET_JSON_OBJECT_H
 #define VOXLACE_NET_JSON_OBJECT_H
 
-#include <jansson.h>
-
-#include "voxlace/base.h"
+#include "io/json.h"
 
 typedef struct vlx_object {
   json_t *source;  // Keeps every value alive.
@@ -42,8 +40,5 @@ int32_t vlx_json_ints(vlx_object *object, const char *key, const json_t *json, i
 int32_t vlx_json_strings(vlx_object *object, const char *key, const json_t *json, int32_t capacity,
                          const char **values);
 int32_t vlx_object_floats(vlx_object *object, const char *key, int32_t capacity, float *values);
-
-// For a failed allocation of jansson's.
-vlx_status vlx_json_out_of_memory(void);
 
 #endif

@@ -126,7 +126,6 @@ TEST_F(TensorFileTest, NamesWhatIsWrongWithAHeader) {
   const std::string first = tensor("a", "[2]", "[0,4]") + ",";
   const std::pair<std::string, const char *> cases[] = {
       {"\"a\":", "not valid JSON"},
-      {"\"a\":" + std::string(100000, '['), "not valid JSON"},
       {first + tensor("a", "[2]", "[4,8]"), "duplicate"},
       {first + tensor("b", "[3]", "[2,8]"), "\"b\" overlaps"},
       {first + tensor("b", "[1]", "[6,8]"), "\"b\" follows unused"},
@@ -151,6 +150,38 @@ TEST_F(TensorFileTest, NamesWhatIsWrongWithAHeader) {
   const std::string deep = tensor("a", "[1,1,1,1,1,1,1,1,1,1,1,1,1]", "[0,2]");
   EXPECT_FAILS(Open(Safetensors("{" + deep + "}", "12")), VLX_ERROR_RANGE, "13 axes");
   EXPECT_FAILS(Open(std::string(8, '\xff') + "{}"), VLX_ERROR_RANGE, "limit");
+}
+
+TEST_F(TensorFileTest, AHeaderThatWouldTakeMuchMemoryIsRefusedUnparsed) {
+  EXPECT_FAILS(Open(Safetensors("{\"a\":" + std::string(64, '['), "")), VLX_ERROR_RANGE, path_,
+               "limit of 64");
+  std::string objects;
+  while (objects.size() < 400000) objects += "{},";
+  EXPECT_FAILS(Open(Safetensors("{\"a\":[" + objects + "0]}", "")), VLX_ERROR_RANGE, path_,
+               "limit of 200000 values");
+  // In a string they are only text.
+  const std::string note = "\\\"" + std::string(99, '[') + objects;
+  ASSERT_OK(Write({}, {{"note", note.c_str()}}));
+  ASSERT_OK(Open());
+  EXPECT_EQ(vlx_tensor_file_metadata(file_, "note"), note);
+}
+
+TEST_F(TensorFileTest, WritesNoFileThatItCouldNotRead) {
+  std::vector<std::string> names(200000 / 8);
+  std::vector<vlx_tensor> tensors;
+  for (std::string &name : names) {
+    name = std::to_string(tensors.size());
+    tensors.push_back({name.c_str(), VLX_F32, 2});
+  }
+  tensors.push_back({"one more", VLX_F32, 2});
+  EXPECT_FAILS(Write(tensors), VLX_ERROR_RANGE, "limit of 200000 values");
+  tensors.resize(names.size() - 1);
+  ASSERT_OK(Write(tensors));
+  EXPECT_EQ(Open(), VLX_OK);
+}
+
+TEST_F(TensorFileTest, AMessageQuotesNoControlCharacter) {
+  EXPECT_FAILS(Open(Safetensors(R"({"\u001b[2J\n":0})", "")), VLX_ERROR_FORMAT, "\"?[2J?\"");
 }
 
 TEST_F(TensorFileTest, NamesOtherKindsOfFile) {
