@@ -47,9 +47,9 @@ def cases_of_result(label: str, result: dict[str, Any]) -> list[Case]:
 
 
 def cases_of_run(path: Path) -> Iterator[Case]:
-    """Reads a file that pytest's --junit-xml or Bazel's --build_event_json_file wrote."""
+    """Reads a JUnit file, or one that Bazel's --build_event_json_file wrote."""
     if path.suffix == ".xml":
-        yield from cases_of_report("pytest", path) or [Case("no test was run", "failed")]
+        yield from cases_of_report(path.stem, path) or [Case("no test was run", "failed")]
         return
     waiting: set[str] = set()
     finished: set[str] = set()
