@@ -1,4 +1,7 @@
 // Refused allocations in every public call, and memory over many frames.
+#include <jansson.h>
+
+#include <cerrno>
 #include <filesystem>
 
 #include "tests/trust/tours.h"
@@ -34,6 +37,36 @@ TEST_P(EveryTour, ARefusedCallLeaksNothingAndSucceedsWhenRepeated) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryTour, testing::ValuesIn(kTours), TourName);
+
+// jansson has one allocator for the process, which a library must leave to its host.
+class RefusedJson : public testing::Test {
+ protected:
+  ~RefusedJson() override { json_set_alloc_funcs(std::malloc, std::free); }
+
+  static Log MakeLog(TestAllocator &allocator) {
+    static vlx_allocator current;
+    current = allocator.get();
+    json_set_alloc_funcs(
+        [](size_t bytes) {
+          void *memory = current.allocate(current.user, bytes);
+          if (!memory) errno = ENOMEM;
+          return memory;
+        },
+        [](void *memory) { current.release(current.user, memory); });
+    return Log(kOneThread, &allocator);
+  }
+};
+
+TEST_F(RefusedJson, InTensorFiles) { ExpectSameBitsAfterEachRefusal(TourFiles, MakeLog); }
+
+TEST_F(RefusedJson, InDescriptions) {
+  ExpectSameBitsAfterEachRefusal(
+      [](Log &log, int32_t size) {
+        const Context context = log.NewContext();
+        RunFrames(log, LoadLocal(log, context), size);
+      },
+      MakeLog);
+}
 
 // The names that follow `start` in the headers of the public interface, but for the back ends'.
 std::set<std::string> Declared(const std::string &start) {
