@@ -35,6 +35,16 @@ static vlx_status check_limits(const char *text, size_t bytes) {
   return VLX_OK;
 }
 
+// For the two things that people type and JSON forbids. `end` is just past the faulty letter.
+static const char *advice_at(const char *text, int end) {
+  if (end < 1) return "";
+  const char letter = text[--end];
+  if (letter == '/' || letter == '#') return "; JSON has no comments";
+  while (end > 0 && (unsigned char)text[end - 1] <= ' ') end--;
+  const bool closes = letter == '}' || letter == ']';
+  return closes && end > 0 && text[end - 1] == ',' ? "; JSON has no comma before a bracket" : "";
+}
+
 vlx_status vlx_json_parse(const char *text, size_t bytes, json_t **json) {
   *json = NULL;
   VLX_TRY(check_limits(text, bytes));
@@ -43,6 +53,6 @@ vlx_status vlx_json_parse(const char *text, size_t bytes, json_t **json) {
   *json = json_loadb(text, bytes, JSON_REJECT_DUPLICATES, &error);
   if (errno == ENOMEM && !*json) return vlx_json_out_of_memory();
   if (*json) return VLX_OK;
-  return VLX_FAIL(VLX_ERROR_FORMAT, "not valid JSON at line %d, column %d: %s", error.line,
-                  error.column, error.text);
+  return VLX_FAIL(VLX_ERROR_FORMAT, "not valid JSON at line %d, column %d: %s%s", error.line,
+                  error.column, error.text, advice_at(text, error.position));
 }

@@ -42,18 +42,35 @@ static bool see_the_same(const vlx_draft *draft, int32_t axis, vlx_window_axis w
   return true;
 }
 
+static uint64_t hash_sources(const vlx_draft *draft, int32_t axis, vlx_window_axis window,
+                             int32_t position) {
+  uint64_t hash = 0;
+  for (int32_t i = 0; i < draft->node.input_count; i++) {
+    const vlx_plane_axis *in = &draft->in[i]->dense.axes[axis];
+    for (int32_t tap = 0; tap < window.taps; tap++) {
+      hash = (hash + 2 + source_class(in, window, position, tap)) * UINT64_C(0x9e3779b97f4a7c15);
+      hash ^= hash >> 32;
+    }
+  }
+  return hash;
+}
+
 // Two positions are of one class if each tap brings them the same class of each input.
 static vlx_status classify(vlx_draft *draft, int32_t axis, vlx_window_axis window, int32_t size) {
   vlx_arena *arena = &draft->builder->manager->arena;
   int32_t *class_of = VLX_SCRATCH(arena, int32_t, size);
   int32_t *example = VLX_SCRATCH(arena, int32_t, size);
+  const int32_t slots = 2 * size;
+  int32_t *table = VLX_SCRATCH(arena, int32_t, slots);  // Classes, by the hash of their sources.
   VLX_TRY(arena->status);
+  for (int32_t slot = 0; slot < slots; slot++) table[slot] = -1;
   int32_t classes = 0;
   for (int32_t position = 0; position < size; position++) {
-    int32_t found = classes - 1;
-    while (found >= 0 && !see_the_same(draft, axis, window, position, example[found])) found--;
-    if (found < 0) example[found = classes++] = position;
-    class_of[position] = found;
+    uint64_t slot = hash_sources(draft, axis, window, position) % slots;
+    while (table[slot] >= 0 && !see_the_same(draft, axis, window, position, example[table[slot]]))
+      slot = (slot + 1) % slots;
+    if (table[slot] < 0) example[table[slot] = classes++] = position;
+    class_of[position] = table[slot];
   }
   draft->node.dense.axes[axis] = (vlx_plane_axis){size, classes, class_of, example};
   return VLX_OK;
@@ -75,6 +92,10 @@ vlx_status vlx_dense_convolve(vlx_draft *draft, const vlx_kernel_shape *kernel,
                                           kernel->output_padding[axis]
                                     : vlx_floor_div(along.in_size - overhang, along.stride) + 1;
     VLX_TRY(check_side(size));
+    if (along.taps > VLX_MAX_WINDOW_SIDE) {
+      return VLX_FAIL(VLX_ERROR_RANGE, "a dense kernel's side of %d passes the limit of %d",
+                      along.taps, VLX_MAX_WINDOW_SIDE);
+    }
     VLX_TRY(classify(draft, axis, along, (int32_t)size));
     *(axis == 0 ? &window->y : &window->x) = along;
     int32_t *tensor_stride = &draft->node.dense.tensor_stride[axis];

@@ -7,6 +7,7 @@
 #include "net/frame.h"
 
 #define VLX_MAX_PLANE_SIDE 16384
+#define VLX_MAX_WINDOW_SIDE 256
 
 // Makes the draft dense, with zeros for its background.
 vlx_status vlx_dense_start(vlx_draft *draft, const int32_t sizes[2],

@@ -5,10 +5,11 @@
 #include "core/integer.h"
 #include "net/json/reader.h"
 
-// Blocks without layers add no nodes, so the limit on layers alone would not bound the work.
-enum { MAX_VISITS = 8 * VLX_MAX_LAYERS, MAX_LAYER_KEYS = 64 };
+// Even a layer without keys, or a block without layers, takes the time of several values.
+enum { VALUES_PER_LAYER = 8, MAX_LAYER_KEYS = 64 };
 
-static vlx_status put(json_t *object, const char *key, json_t *value) {
+static vlx_status put(vlx_reader *reader, json_t *object, const char *key, json_t *value) {
+  VLX_TRY(vlx_spend(reader, VLX_COST_VALUES, vlx_weigh(key, value)));
   return json_object_set(object, key, value) == 0 ? VLX_OK : vlx_json_out_of_memory();
 }
 
@@ -18,34 +19,37 @@ static vlx_status put_label(json_t *labels, const char *name, vlx_value value) {
 }
 
 // Replaces "$name" with the block's argument.
-static vlx_status substitute(const json_t *arguments, json_t **value) {
+static vlx_status substitute(vlx_reader *reader, const json_t *arguments, json_t **value) {
   const char *text = json_string_value(*value);
   if (!text || text[0] != '$') return VLX_OK;
+  VLX_TRY(vlx_spend(reader, VLX_COST_VALUES, vlx_weigh("", *value)));
   *value = json_object_get(arguments, text + 1);
   return *value ? VLX_OK
                 : VLX_FAIL(VLX_ERROR_FORMAT, "\"%s\" is not a parameter of this block", text);
 }
 
 // With `turn` negative, copies the keys of `from`; otherwise item `turn` of each of its lists.
-static vlx_status fill_in(json_t *from, int64_t turn, const json_t *arguments, json_t *layer) {
+static vlx_status fill_in(vlx_reader *reader, json_t *from, int64_t turn, const json_t *arguments,
+                          json_t *layer) {
   const char *key = NULL;
   json_t *value = NULL;
   json_object_foreach(from, key, value) {
     if (strcmp(key, "each") == 0 || strcmp(key, "comment") == 0) continue;
-    VLX_TRY(substitute(arguments, &value));
+    VLX_TRY(substitute(reader, arguments, &value));
     if (turn >= 0) {
       if (json_object_get(layer, key))
         return VLX_FAIL(VLX_ERROR_FORMAT, "\"%s\" is given both in the layer and in its \"each\"",
                         key);
       value = json_array_get(value, turn);
-      VLX_TRY(substitute(arguments, &value));
+      VLX_TRY(substitute(reader, arguments, &value));
     }
-    VLX_TRY(put(layer, key, value));
+    VLX_TRY(put(reader, layer, key, value));
   }
   return VLX_OK;
 }
 
-static vlx_status count_turns(json_t *each, const json_t *arguments, size_t *turns) {
+static vlx_status count_turns(vlx_reader *reader, json_t *each, const json_t *arguments,
+                              size_t *turns) {
   *turns = 1;
   if (!each) return VLX_OK;
   bool good = json_object_size(each) > 0 && json_object_size(each) <= MAX_LAYER_KEYS &&
@@ -54,7 +58,7 @@ static vlx_status count_turns(json_t *each, const json_t *arguments, size_t *tur
   const char *key = NULL;
   json_t *list = NULL;
   json_object_foreach(each, key, list) {
-    VLX_TRY(substitute(arguments, &list));
+    VLX_TRY(substitute(reader, arguments, &list));
     if (!first) first = list;
     good &= json_is_array(list) && json_array_size(list) == json_array_size(first);
   }
@@ -71,7 +75,8 @@ static bool is_common_key(const char *key) {
   return false;
 }
 
-static vlx_status bind_arguments(vlx_object *call, json_t *parameters, json_t *arguments) {
+static vlx_status bind_arguments(vlx_reader *reader, vlx_object *call, json_t *parameters,
+                                 json_t *arguments) {
   if (parameters &&
       (!json_is_object(parameters) || json_object_size(parameters) > MAX_LAYER_KEYS)) {
     return VLX_FAIL(VLX_ERROR_FORMAT, "\"parameters\" must map up to %d names to their defaults",
@@ -84,7 +89,7 @@ static vlx_status bind_arguments(vlx_object *call, json_t *parameters, json_t *a
       vlx_object_refuse(call, "\"%s\" is a key of every layer, so it cannot be a parameter", name);
     if (json_is_null(fallback)) vlx_object_require(call, name);
     json_t *given = vlx_object_take(call, name);
-    VLX_TRY(put(arguments, name, given ? given : fallback));
+    VLX_TRY(put(reader, arguments, name, given ? given : fallback));
   }
   return call->status;
 }
@@ -102,7 +107,7 @@ static vlx_status call_block(vlx_reader *reader, json_t *definition, vlx_layer_t
 
   json_t *arguments = json_object();
   json_t *labels = json_object();
-  vlx_status status = bind_arguments(&text->object, parameters, arguments);
+  vlx_status status = bind_arguments(reader, &text->object, parameters, arguments);
   *value = text->in;
   reader->depth++;
   if (status == VLX_OK && json_object_size(text->object.unread) == 0) {
@@ -146,6 +151,7 @@ static vlx_status dispatch(vlx_reader *reader, vlx_layer_text *text, json_t *lab
     if (status != VLX_OK) return VLX_FAIL_IN(status, "block \"%s\"", op);
   } else if (built_in) {
     *value = built_in(text);
+    vlx_text_spend_sides(text, *value, 1);
     if (json_object_size(layer->unread) > 0) return VLX_OK;  // The close names the key.
   } else {
     vlx_object_refuse(layer, "\"%s\" is neither a built-in op nor a block", op);
@@ -159,8 +165,9 @@ static vlx_status dispatch(vlx_reader *reader, vlx_layer_text *text, json_t *lab
 static vlx_status read_turn(vlx_reader *reader, json_t *source, int64_t turn,
                             const json_t *arguments, json_t *labels, vlx_value *value) {
   json_t *layer = json_object();
-  vlx_status status = fill_in(source, -1, arguments, layer);
-  if (status == VLX_OK) status = fill_in(json_object_get(source, "each"), turn, arguments, layer);
+  vlx_status status = fill_in(reader, source, -1, arguments, layer);
+  if (status == VLX_OK)
+    status = fill_in(reader, json_object_get(source, "each"), turn, arguments, layer);
   if (status == VLX_OK) {
     vlx_layer_text text = {reader, vlx_object_open(layer, "a layer"), labels, {0}};
     status = vlx_object_close(&text.object, dispatch(reader, &text, labels, value));
@@ -176,12 +183,10 @@ static vlx_status read_layer(vlx_reader *reader, json_t *source, const json_t *a
                     MAX_LAYER_KEYS);
   }
   size_t turns = 0;
-  VLX_TRY(count_turns(json_object_get(source, "each"), arguments, &turns));
-  if (turns >= (size_t)(MAX_VISITS - reader->visits)) {
-    return VLX_FAIL(VLX_ERROR_RANGE, "the description expands past the limit of %d layers",
-                    VLX_MAX_LAYERS);
-  }
-  reader->visits += (int32_t)turns + 1;
+  json_t *each = json_object_get(source, "each");
+  VLX_TRY(count_turns(reader, each, arguments, &turns));
+  const size_t values = (turns + 1) * VALUES_PER_LAYER + json_object_size(each);
+  VLX_TRY(vlx_spend(reader, VLX_COST_VALUES, (int64_t)values));
   for (size_t turn = 0; turn < turns; turn++) {
     VLX_TRY(read_turn(reader, source, (int64_t)turn, arguments, labels, value));
   }

@@ -69,11 +69,19 @@ static conv_text start(vlx_layer_text *text, bool pools) {
 }
 
 static vlx_value finish(conv_text *self) {
+  int32_t taps = 0;
+  if (vlx_text_builder(self->text) &&
+      vlx_region_taps(&self->layer.region, self->dims, &taps) == VLX_OK) {
+    vlx_text_spend(self->text, VLX_COST_OFFSETS, taps * self->dims);
+    vlx_text_spend_weights(self->text, taps, self->layer.channels, VLX_MAX(self->layer.groups, 1));
+  }
   vlx_builder *builder = vlx_text_builder(self->text);
   const vlx_pool_layer pool = {self->reduction, self->layer.region, self->layer.onto};
   const vlx_value value = self->pools ? vlx_layer_pool(builder, self->text->in, &pool)
                                       : vlx_layer_conv(builder, self->text->in, &self->layer);
   vlx_release(allocator_of(self), self->offsets);
+  const vlx_axes *size = &self->layer.region.size;
+  vlx_text_spend_sides(self->text, value, VLX_MAX(on_axis(size, 0), on_axis(size, 1)));
   return value;
 }
 

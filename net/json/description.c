@@ -4,17 +4,22 @@
 #include "core/context.h"
 #include "core/error.h"
 #include "core/float_mode.h"
-#include "core/integer.h"
 #include "io/file.h"
 #include "io/lines.h"
 #include "net/json/reader.h"
 
 enum { FORMAT_VERSION = 1, MAX_DESCRIPTION_BYTES = 4 << 20, MAX_CLASSES = 4096 };
+enum { MAX_FIELD_LISTS = 8 };  // Loading a model may read the description once for each.
 
 // "fields" is a list of names, or a list of such lists.
-static const json_t *choose_fields(const json_t *fields, vlx_field_choice *choice) {
+static const json_t *choose_fields(vlx_object *input, vlx_field_choice *choice) {
+  const json_t *fields = vlx_object_take(input, "fields");
   if (!json_is_array(json_array_get(fields, 0))) return fields;
-  choice->list_count = (int32_t)VLX_MIN(json_array_size(fields), VLX_MAX_FIELDS);
+  if (json_array_size(fields) > MAX_FIELD_LISTS) {
+    vlx_object_refuse(input, "\"fields\" passes the limit of %d lists", MAX_FIELD_LISTS);
+    return NULL;
+  }
+  choice->list_count = (int32_t)json_array_size(fields);
   const json_t *best = NULL;
   for (int32_t i = 0; i < choice->list_count; i++) {
     const json_t *list = json_array_get(fields, i);
@@ -55,7 +60,7 @@ static vlx_status read_input(const vlx_reader *reader, json_t *json, vlx_value *
   vlx_object object = vlx_object_open(json, "it");
   vlx_input input = {.voxelizer = read_voxelizer(&object, reader->dialect)};
   vlx_object_require(&object, "fields");
-  const json_t *names = choose_fields(vlx_object_take(&object, "fields"), reader->field_choice);
+  const json_t *names = choose_fields(&object, reader->field_choice);
   vlx_json_strings(&object, "fields", names, VLX_MAX_FIELDS, input.fields);
   vlx_json_strings(&object, "features", vlx_object_take(&object, "features"), VLX_MAX_FIELDS,
                    input.features);

@@ -32,6 +32,7 @@ static bool read_affine(vlx_layer_text *text) {
 vlx_value vlx_read_linear(vlx_layer_text *text) {
   const int32_t channels = required_int(text, "channels");
   const bool bias = vlx_object_bool(&text->object, "bias");
+  vlx_text_spend_weights(text, 1, channels, 1);
   return vlx_layer_linear(vlx_text_builder(text), text->in, NULL, channels, bias);
 }
 

@@ -15,18 +15,25 @@ typedef enum vlx_dialect {
   VLX_DIALECT_TORCHSPARSE2,
 } vlx_dialect;
 
+typedef enum vlx_cost {
+  VLX_COST_VALUES,
+  VLX_COST_OFFSETS,
+  VLX_COST_WEIGHTS,
+  VLX_COST_KINDS
+} vlx_cost;
+
 typedef struct vlx_reader {
   vlx_builder *builder;
   vlx_dialect dialect;
   vlx_field_choice *field_choice;
   const json_t *blocks;
   int32_t depth;
-  int32_t visits;
+  int64_t spent[VLX_COST_KINDS];
 } vlx_reader;
 
 // One layer of a description, with its parameters filled in.
 typedef struct vlx_layer_text {
-  const vlx_reader *reader;
+  vlx_reader *reader;
   vlx_object object;
   const json_t *labels;  // Of the enclosing block: name -> value id.
   vlx_value in;
@@ -64,6 +71,17 @@ vlx_value vlx_text_value(vlx_layer_text *text, const char *key);
 static inline const vlx_node *vlx_text_input(const vlx_layer_text *text) {
   return text->reader->builder->graph.nodes[text->in.id - 1];
 }
+
+// Adds to a cost, and refuses a sum past its limit.
+vlx_status vlx_spend(vlx_reader *reader, vlx_cost cost, int64_t amount);
+// In values. Long text counts as several.
+int64_t vlx_weigh(const char *key, json_t *value);
+
+// These record the refusal in the text.
+void vlx_text_spend(vlx_layer_text *text, vlx_cost cost, int64_t amount);
+void vlx_text_spend_weights(vlx_layer_text *text, int32_t taps, int32_t channels, int32_t groups);
+// For a dense value: each position on its sides has looked at `taps` positions of each input.
+void vlx_text_spend_sides(vlx_layer_text *text, vlx_value value, int32_t taps);
 
 // Runs `layers` from `*value`, which becomes their result, and adds to `labels`.
 vlx_status vlx_read_layers(vlx_reader *reader, const json_t *layers, const json_t *arguments,

@@ -247,6 +247,8 @@ TEST(Description, AMistakeAtTheTopIsNamed) {
   ExpectMistake("", {"line|empty"});
   ExpectMistake("[]", {"object"});
   ExpectMistake(R"("version": 1,)", R"("version": 1,,)", {"line 2|:2:"});
+  ExpectMistake(R"("coarse": "coarse"})", R"("coarse": "coarse",})", {"no comma before"});
+  ExpectMistake(R"("version": 1,)", R"("version": 1, // One)", {"no comments"});
   ExpectMistake(R"("version": 1,)", R"("version": 1, "version": 1,)", {"duplicate"});
   ExpectMistake(R"("version": 1)", R"("version": 2)", {"version", "2"});
   ExpectMistake(R"("version": 1,)", "", {"version"});
@@ -278,6 +280,7 @@ TEST(Description, AMistakeInALayerIsNamedWithItsPlace) {
   ExpectMistake(R"("channels": 5, )", "", {"channels", "\"up\"|layers[2]"});
   ExpectMistake(R"("bias": true)", R"("bias": "false")", {"bias", "\"up\"|layers[2]"});
   ExpectMistake(R"("size": 3, "bias")", R"("size": 2, "bias")", {"size", "\"up\"|layers[2]"});
+  ExpectMistake(R"("eps": 0.001)", R"("eps": "n/a")", {"\"eps\" must be a number"});
   ExpectMistake(R"("eps": 0.001)", R"("eps": -1)", {"eps", "body.0|layers[1]"});
   ExpectMistake(R"("with": "input")", R"("with": "coarse")", {"coarse", "body.0|layers[1]"});
   ExpectMistake(R"("with": ["input"])", R"("with": ["coarse"])", {"coordinates"});
@@ -308,6 +311,54 @@ TEST(Description, PastALimitIsRefusedQuickly) {
   ExpectMistake(std::string(100000, '['), {"depth|nest"});
   ExpectMistake("body.0", std::string(600, 'n').c_str(), {"name"});
   ExpectMistake(R"("channels": 5)", R"("channels": 65537)", {"channel", "65537|65536"});
+}
+
+std::string Repeated(const std::string &item, int count) {
+  std::string list = item;
+  for (int i = 1; i < count; i++) list += "," + item;
+  return list;
+}
+
+// A layer, `count` times.
+std::string Each(const std::string &keys, int count) {
+  return "{" + keys + R"(, "each": {"name": [)" + Repeated("0", count) + "]}}";
+}
+
+std::string WithDenseLayers(int side, const std::string &layers) {
+  const std::string end = std::to_string(side);
+  return Replaced(WithLayers("spconv2", R"({"op": "to_dense"}, )" + layers), R"("voxel_size": 1)",
+                  R"("voxel_size": 1, "range": [0, 0, 0, )" + end + ", " + end + ", 1]");
+}
+
+TEST(Description, AFewLinesCannotAskForMuchWork) {
+  const std::string pool = R"("op": "pool", "reduce": "sum", )";
+  const std::string conv = R"("op": "conv", "channels": 1, )";
+  const std::pair<std::string, const char *> cases[] = {
+      {WithLayers("minkowski",
+                  Each(R"("op": "relu", "as": ")" + std::string(1 << 20, 'a') + '"', 200)),
+       "2000000 values"},
+      {WithLayers("minkowski", Each(R"("op": "b")", 30),
+                  R"("b": {"layers": [], "parameters": {"p": [)" + Repeated("0", 70000) + "]}}"),
+       "2000000 values"},
+      {WithLayers("minkowski", Each(pool + R"("size": 40)", 70)), "4194304 kernel offsets"},
+      {WithDenseLayers(16384, Each(conv + R"("size": 1)", 70)), "sides of dense tensors"},
+      {WithDenseLayers(999, "{" + conv + R"("size": [1, 257]})"), "limit of 256"},
+      {WithLayers("minkowski", Each(R"("op": "linear", "channels": 65536)", 2)),
+       "2147483647 weights"},
+      {WithLayers("minkowski", Each(R"("op": "conv", "channels": 9000, "size": 3)", 2)),
+       "2147483647 weights"},
+      {WithLayers("minkowski", Repeated("{}", 100000)), "200000 values"},
+      {std::string(65, '['), "limit of 64"},
+  };
+  TestAllocator allocator;
+  const Context context = MakeContext(allocator.options());
+  for (const auto &[text, limit] : cases) {
+    EXPECT_FAILS(STATUS_OF(LoadText(context, text)), VLX_ERROR_RANGE, limit);
+  }
+  EXPECT_LT(allocator.peak_bytes(), 32 << 20);
+  ExpectMistake(R"(["x", "y", "z", "intensity"])",
+                ("[" + Repeated(R"(["x", "y", "z", "intensity"])", 9) + "]").c_str(),
+                {"limit of 8 lists"});
 }
 
 TEST(Description, ANameStaysText) {
