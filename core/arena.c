@@ -5,9 +5,13 @@
 #include "core/error.h"
 #include "core/integer.h"
 
+#ifndef __has_feature
+#define __has_feature(feature) 0  // NOLINT: clang's own test, which older gcc lacks.
+#endif
+
 // AddressSanitizer sees only the slab, so the arena tells it where the blocks are. Not in a
 // device's memory, where work is still to run when the host frees a block.
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 #include <sanitizer/asan_interface.h>
 enum { RED_ZONE_BYTES = VLX_ALIGNMENT };
 #else
