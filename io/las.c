@@ -9,6 +9,7 @@
 
 // Where things are in the header, in a variable-length record, and in an extra field's description.
 enum {
+  AT_ENCODING = 6,
   AT_VERSION = 24,
   AT_HEADER_BYTES = 94,
   AT_POINTS_START = 96,
@@ -19,6 +20,7 @@ enum {
   AT_SCALES = 131,
   AT_SHIFTS = 155,
   OLD_HEADER_BYTES = 227,
+  AT_EXTENDED_RECORDS = 235,
   AT_EXTENDED_RECORD_COUNT = 243,
   AT_COUNT = 247,
   NEW_HEADER_BYTES = 375,
@@ -32,7 +34,8 @@ enum {
   EXTRA_SHIFTS = 136,
   EXTRA_BYTES = 192,
 };
-enum { EXTRA_FIELDS_ID = 4, HAS_SCALE = 8, HAS_SHIFT = 16, COMPRESSED = 0xc0, MAX_RECORDS = 65536 };
+enum { HOLDS_WAVEFORMS = 2, COMPRESSED = 0xc0, MAX_RECORDS = 65536 };
+enum { EXTRA_FIELDS_ID = 4, HAS_SCALE = 8, HAS_SHIFT = 16 };
 
 // By format: a point's size, and the offsets of its optional parts.
 static const struct {
@@ -183,10 +186,20 @@ vlx_status vlx_open_las(vlx_source *source) {
   }
   memcpy(&source->count, header + AT_COUNT, sizeof source->count);
   if (source->count == 0) source->count = whole_at(header, AT_LEGACY_COUNT, VLX_U32);
-  if (source->count == 0 && whole_at(header, AT_EXTENDED_RECORD_COUNT, VLX_U32) == 0 &&
+  source->ends_with_points = whole_at(header, AT_EXTENDED_RECORD_COUNT, VLX_U32) == 0 &&
+                             !(header[AT_ENCODING] & HOLDS_WAVEFORMS);
+  if (source->count == 0 && source->ends_with_points &&
       source->start + source->row_bytes <= source->file->bytes) {
     return VLX_REFUSE(source, VLX_ERROR_FORMAT,
                       "its header counts no points, but some follow; its writer did not finish");
+  }
+  uint64_t end = 0;
+  memcpy(&end, header + AT_EXTENDED_RECORDS, sizeof end);
+  if (!source->ends_with_points && end >= source->start &&
+      source->count > (end - source->start) / source->row_bytes) {
+    return VLX_REFUSE(source, VLX_ERROR_FORMAT,
+                      "its header promises %" PRIu64 " points, but other records start among them",
+                      source->count);
   }
   // A header that was saved on its own keeps its count.
   if (source->count > 0 && source->start == source->file->bytes) {

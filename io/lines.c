@@ -8,6 +8,8 @@
 #include "core/error.h"
 #include "core/integer.h"
 
+enum { MAX_BLANK_BYTES = 1 << 20 };
+
 vlx_status vlx_text_start(const char *text, size_t bytes, size_t *mark) {
   *mark = bytes >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
   if (bytes >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0)) {
@@ -39,7 +41,11 @@ static vlx_status refill(vlx_lines *lines) {
 
 vlx_status vlx_lines_next(vlx_lines *lines, char **line) {
   *line = NULL;
-  while (!*line && lines->offset < lines->file->bytes) {
+  for (const uint64_t first = lines->offset; !*line && lines->offset < lines->file->bytes;) {
+    if (lines->offset - first > MAX_BLANK_BYTES) {
+      return VLX_FAIL(VLX_ERROR_RANGE, "%s: its blank lines pass the limit of %d bytes in a row",
+                      lines->file->path, MAX_BLANK_BYTES);
+    }
     VLX_TRY(refill(lines));
     lines->number++;
     char *start = lines->buffer + lines->begin;
@@ -67,7 +73,7 @@ static bool is_space(char letter) { return letter == ' ' || letter == '\t'; }
 char *vlx_next_cell(char **rest, char separator) {
   char *cell = *rest;
   if (!cell) return NULL;
-  while (is_space(*cell)) cell++;
+  while (is_space(*cell) && !(*cell == '\t' && separator == '\t')) cell++;
   if (separator == ' ' && !*cell) return NULL;
   char *quote = *cell == '"' ? strchr(cell + 1, '"') : NULL;
   char *end = quote ? quote : cell;

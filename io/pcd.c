@@ -7,10 +7,6 @@
 #include "core/integer.h"
 #include "core/memory.h"
 #include "io/formats.h"
-#include "io/text_rows.h"
-
-// Three bytes of LZF repeat at most 264.
-enum { MAX_EXPANSION = 88 };
 
 enum { FIELDS, SIZE, TYPE, COUNT, WIDTH, HEIGHT, POINTS, DATA, KEYWORDS };
 static const char *const keywords[KEYWORDS] = {"FIELDS", "SIZE",   "TYPE",   "COUNT",
@@ -135,13 +131,39 @@ static size_t place_columns(vlx_source *source, const header *head, bool with_pa
   return before;
 }
 
+// Whether the LZF stream at `start` makes `whole` bytes. A few bytes can promise 88 times as many,
+// so this comes before any memory is taken. Each item starts with a byte: under 32, the number of
+// literal bytes less one; otherwise three bits of a copy's length less two, where 7 adds a byte.
+static vlx_status check_lzf(const vlx_source *source, uint64_t start, uint32_t packed,
+                            uint32_t whole) {
+  uint8_t bytes[1 << 14];
+  uint64_t made = 0;
+  uint64_t done = 0;
+  while (done < packed) {
+    const size_t count = VLX_MIN(packed - done, sizeof bytes);
+    VLX_TRY(vlx_file_read(source->file, start + done, count, bytes));
+    size_t at = 0;
+    do {
+      const int length = bytes[at] >> 5;
+      const int more = length == 7 && at + 1 < count ? bytes[at + 1] : 0;
+      made += length == 0 ? bytes[at] + 1 : length + 2 + more;
+      at += length == 0 ? bytes[at] + 2 : 2 + (length == 7);
+    } while (at + 1 < count);
+    done += at;
+  }
+  if (made == whole && done == packed) return VLX_OK;
+  return VLX_REFUSE(source, VLX_ERROR_FORMAT,
+                    "its compressed data is damaged: it promises %u bytes, and makes %" PRIu64,
+                    whole, made);
+}
+
 static vlx_status unpack(vlx_source *source, const header *head) {
   uint32_t sizes[2] = {0};
   VLX_TRY(vlx_file_read(source->file, source->start, sizeof sizes, sizes));
   const uint32_t packed = sizes[0];
   const uint32_t whole = sizes[1];
   const uint64_t start = source->start + sizeof sizes;
-  if (packed > source->file->bytes - start || whole > (uint64_t)packed * MAX_EXPANSION) {
+  if (packed > source->file->bytes - start) {
     return VLX_REFUSE(source, VLX_ERROR_FORMAT,
                       "it is cut short: it promises %u compressed bytes that unpack to %u", packed,
                       whole);
@@ -154,6 +176,7 @@ static vlx_status unpack(vlx_source *source, const header *head) {
                       "its data unpacks to %u bytes, which are not %" PRIu64 " points of %zu",
                       whole, source->count, point_bytes);
   }
+  VLX_TRY(check_lzf(source, start, packed, whole));
   char *input = NULL;
   VLX_TRY(vlx_source_allocate(source, whole, &source->block));
   VLX_TRY(vlx_source_allocate(source, packed, &input));
@@ -163,17 +186,6 @@ static vlx_status unpack(vlx_source *source, const header *head) {
   }
   vlx_release(source->allocator, input);
   return status;
-}
-
-// A header that promises too few points would lose the rest.
-static vlx_status check_no_more_lines(vlx_source *source) {
-  VLX_TRY(vlx_source_check_size(source));
-  uint64_t lines = 0;
-  VLX_TRY(vlx_text_count_lines(source, source->count, &lines, &(uint64_t){0}));
-  if (lines <= source->count) return VLX_OK;
-  return VLX_REFUSE(source, VLX_ERROR_FORMAT,
-                    "it has more lines than the %" PRIu64 " points that its header promises",
-                    source->count);
 }
 
 static vlx_status describe(vlx_source *source, header *head) {
@@ -190,7 +202,8 @@ static vlx_status describe(vlx_source *source, header *head) {
   }
   VLX_TRY(read_fields(source, head));
   VLX_TRY(read_count(source, head));
-  if (source->text.separator) return check_no_more_lines(source);
+  VLX_TRY(vlx_source_check_count(source));
+  source->ends_with_points = source->text.separator != 0;  // The library pads its binary files.
   return compressed && source->count > 0 ? unpack(source, head) : VLX_OK;
 }
 

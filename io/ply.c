@@ -27,8 +27,9 @@ const char *vlx_ply_type_name(vlx_dtype type) {
 
 typedef struct header {
   enum { NO_FORMAT, NO_ELEMENT, BEFORE_VERTICES, IN_VERTICES, AFTER_VERTICES } place;
-  uint64_t count;    // Of the element at hand.
-  uint64_t skipped;  // Lines or bytes before the vertices, but no more than the file's bytes.
+  uint64_t count;     // Of the element at hand.
+  uint64_t skipped;   // Lines or bytes before the vertices, but no more than the file's bytes.
+  bool more_follows;  // The vertices.
 } header;
 
 static bool is(const char *word, const char *expected) {
@@ -62,6 +63,7 @@ static vlx_status read_element(vlx_source *source, header *state, char *rest) {
   }
   if (state->place >= IN_VERTICES) {
     state->place = AFTER_VERTICES;
+    state->more_follows |= state->count > 0;
   } else if (is(name, "vertex")) {
     state->place = IN_VERTICES;
     source->count = state->count;
@@ -123,6 +125,7 @@ vlx_status vlx_open_ply(vlx_source *source) {
   if (state.place < IN_VERTICES) {
     return VLX_REFUSE(source, VLX_ERROR_FORMAT, "it has no element \"vertex\"");
   }
+  source->ends_with_points = !state.more_follows;
   source->start = source->lines.offset + state.skipped;
   for (uint64_t i = 0; source->text.separator && i < state.skipped; i++) {
     VLX_TRY(vlx_lines_next(&source->lines, &line));

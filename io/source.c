@@ -93,15 +93,18 @@ vlx_status vlx_source_header_line(vlx_source *source, char **line) {
                     VLX_MAX_CLOUD_HEADER_BYTES);
 }
 
+vlx_status vlx_source_check_count(const vlx_source *source) {
+  if (source->count <= VLX_MAX_ROWS) return VLX_OK;
+  return VLX_FAIL(VLX_ERROR_RANGE, "%s has %" PRIu64 " points; the limit is %d", source->file->path,
+                  source->count, VLX_MAX_ROWS);
+}
+
 vlx_status vlx_source_check_size(vlx_source *source) {
-  const vlx_file *file = source->file;
-  if (source->count > VLX_MAX_ROWS) {
-    return VLX_FAIL(VLX_ERROR_RANGE, "%s has %" PRIu64 " points; the limit is %d", file->path,
-                    source->count, VLX_MAX_ROWS);
-  }
-  if (source->block || source->text.loose) return VLX_OK;
+  VLX_TRY(vlx_source_check_count(source));
+  if (source->block) return VLX_OK;
+  if (source->text.loose) return vlx_text_check_width(source);
   const uint64_t start = source->text.separator ? source->lines.offset : source->start;
-  const uint64_t left = start < file->bytes ? file->bytes - start : 0;
+  const uint64_t left = start < source->file->bytes ? source->file->bytes - start : 0;
   // In text, a value takes at least a digit, and all but the last a separator.
   const bool fits = source->text.separator ? source->count * 2 * source->text.cell_count <= left + 1
                                            : source->count * source->row_bytes <= left;
@@ -111,5 +114,8 @@ vlx_status vlx_source_check_size(vlx_source *source) {
                       " points",
                       left, source->count);
   }
-  return source->text.separator ? vlx_text_check_lines(source) : VLX_OK;
+  if (source->text.separator) return vlx_text_check_lines(source);
+  if (source->ends_with_points && (source->count + 1) * source->row_bytes <= left)
+    source->note = "more data follows the points that its header counts, and is not read";
+  return VLX_OK;
 }

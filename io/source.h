@@ -49,6 +49,7 @@ typedef struct vlx_text_layout {
   bool counted;    // It has lines that give a number of points.
   char decimal_mark;
   int32_t cell_count;
+  uint64_t names_line;  // The number of the line that names the cells, or 0.
 } vlx_text_layout;
 
 // The rows are in `block`, if there is one; or else the next lines, if `text` has a separator; or
@@ -60,6 +61,7 @@ typedef struct vlx_source {
   int32_t bin_fields;
   vlx_naming naming;
   bool big_endian;
+  bool ends_with_points;  // Its header leaves no room for anything after them.
   uint64_t count;
   uint64_t start;
   size_t row_bytes;
@@ -88,7 +90,9 @@ vlx_status vlx_source_append(vlx_source *source, const char *name, vlx_dtype typ
 // The next line of a header, which must have one.
 vlx_status vlx_source_header_line(vlx_source *source, char **line);
 
-// Refuses more points than the limit, or than the file has room for.
+// Refuses more points than the limit.
+vlx_status vlx_source_check_count(const vlx_source *source);
+// That, and a count that does not fit what the file holds.
 vlx_status vlx_source_check_size(vlx_source *source);
 
 #endif

@@ -22,6 +22,8 @@ typedef struct split_line {
 typedef struct preamble {
   split_line line;
   split_line names;  // The last line with x, y and z or, without one, the last of all.
+  char names_text[VLX_MAX_LINE_BYTES + 1];
+  uint64_t names_line;
   bool has_position;
   uint64_t promised;
 } preamble;
@@ -51,9 +53,10 @@ static bool is_number(const vlx_source *source, char *cell) {
   return number;
 }
 
-static void split(const vlx_source *source, const char *line, split_line *out) {
+// With `tabs`, only they separate, so a cell may be empty or hold spaces.
+static void split(const vlx_source *source, const char *line, bool tabs, split_line *out) {
   char *rest = memcpy(out->text, line, strlen(line) + 1);
-  out->separator = separator_of(line);
+  out->separator = (char)(tabs ? '\t' : separator_of(line));
   out->count = out->numbers = 0;
   char *cell = NULL;
   while (out->count <= VLX_MAX_COLUMNS && (cell = vlx_next_cell(&rest, out->separator))) {
@@ -72,6 +75,16 @@ static bool has_name(const split_line *line, const char *name) {
   return false;
 }
 
+static bool has_position(const split_line *line) {
+  return has_name(line, "x") && has_name(line, "y") && has_name(line, "z");
+}
+
+static int32_t count_tabs(const char *line) {
+  int32_t count = 0;
+  for (; (line = strchr(line, '\t')); line++) count++;
+  return count;
+}
+
 static bool is_point(const preamble *head) {
   const split_line *line = &head->line;
   // Under a row of names, any column may hold text or nothing.
@@ -80,12 +93,36 @@ static bool is_point(const preamble *head) {
 }
 
 static void keep_names(const vlx_source *source, const char *line, preamble *head) {
-  line += strspn(line, "#/ \t");
-  split(source, line, &head->line);
-  const bool has_position =
-      has_name(&head->line, "x") && has_name(&head->line, "y") && has_name(&head->line, "z");
-  if (has_position || !head->has_position) split(source, line, &head->names);
-  head->has_position |= has_position;
+  const size_t mark = strspn(line, "#/ \t");
+  if (strspn(line, "\t") < mark) line += mark;
+  // The first word of "Columns: x y z" is no column.
+  const char *colon = line + strcspn(line, ":,; \t");
+  if (strncmp(colon, ": ", 2) == 0) line = colon + 2;
+  split(source, line, false, &head->line);
+  const bool is_names = has_position(&head->line);
+  if (!is_names && head->has_position) return;
+  split(source, line, false, &head->names);
+  memcpy(head->names_text, line, strlen(line) + 1);
+  head->names_line = source->lines.number;
+  head->has_position = is_names;
+}
+
+// A spreadsheet puts one tab between cells. Tabs that only align columns come in runs, and then
+// their number differs from line to line.
+static void prefer_tabs(const vlx_source *source, const char *line, preamble *head) {
+  const char *names = head->names_text;
+  if (!head->has_position || count_tabs(line) != count_tabs(names) || strstr(names, "\t\t")) return;
+  split(source, names, true, &head->names);
+  const bool tabs = has_position(&head->names);
+  split(source, names, tabs, &head->names);
+  split(source, line, tabs, &head->line);
+}
+
+// To pass such a line for a title would lose a point.
+static bool may_be_damaged_point(const char *text, const split_line *line) {
+  const bool only_figures = !text[strspn(text, "0123456789+-.,;'\" \t")];
+  return (only_figures && strpbrk(text, "0123456789")) || (line->count > 0 && line->numeric[0]) ||
+         (line->count >= 3 && line->numbers == line->count - 1);
 }
 
 // Stops before the first point, which is then `head->line`; that has no cells if there is none.
@@ -103,18 +140,17 @@ static vlx_status read_preamble(vlx_source *source, preamble *head) {
       continue;
     }
     if (!vlx_text_is_filler(line)) {
-      split(source, line, &head->line);
+      split(source, line, false, &head->line);
       if (is_point(head)) {
+        prefer_tabs(source, line, head);
         vlx_lines_seek(lines, source->file, offset, number);
         return VLX_OK;
       }
-      // To pass it for a title would lose a point.
-      const bool only_figures = !line[strspn(line, "0123456789+-.,;'\" \t")];
-      if (only_figures || (head->line.count > 0 && head->line.numeric[0])) {
+      if (may_be_damaged_point(line, &head->line)) {
         return VLX_REFUSE(
             source, VLX_ERROR_FORMAT,
             "line %" PRIu64
-            " is not three plain numbers: \"%.60s\". If it is a title, put # before it",
+            " is not three plain numbers: \"%.60s\". If it is a title, put \"# \" before it",
             lines->number, line);
       }
     }
@@ -126,6 +162,7 @@ static vlx_status read_preamble(vlx_source *source, preamble *head) {
 
 static vlx_status add_named(vlx_source *source, const preamble *head) {
   const split_line *first = &head->line;
+  source->text.names_line = head->names_line;
   for (int32_t i = 0; i < head->names.count; i++) {
     const char *name = head->names.cells[i];
     const bool words = i < first->count && !first->numeric[i] && *first->cells[i];

@@ -9,9 +9,18 @@
 // From here on, float32 has steps of a millimetre and more.
 #define COARSE_FLOATS 8192.0
 
+// Such as #N/A, #DIV/0! or #NAME?, which stands where a number should.
+static bool is_spreadsheet_error(const char *cell) {
+  const size_t length = strcspn(cell, " \t,;");
+  const bool marked = strchr("!?", cell[length - 1]) || strncmp(cell, "#N/A", 4) == 0;
+  return marked && cell[1] >= 'A' && cell[1] <= 'Z' && strpbrk(cell + length, "0123456789") &&
+         strcspn(cell, "abcdefghijklmnopqrstuvwxyz") >= length;
+}
+
 bool vlx_text_is_filler(const char *line) {
   line += strspn(line, " \t");
-  return *line == '#' || strncmp(line, "//", 2) == 0 || !line[strspn(line, " \t,;")];
+  if (*line == '#') return !is_spreadsheet_error(line);
+  return strncmp(line, "//", 2) == 0 || !line[strspn(line, " \t,;")];
 }
 
 static vlx_status next_point(vlx_source *source, uint64_t *promised, char **line) {
@@ -43,6 +52,11 @@ vlx_status vlx_text_count_lines(vlx_source *source, uint64_t most, uint64_t *cou
 vlx_status vlx_text_check_lines(vlx_source *source) {
   uint64_t count = 0;
   VLX_TRY(vlx_text_count_lines(source, source->count, &count, &(uint64_t){0}));
+  if (count > source->count && source->ends_with_points) {
+    return VLX_REFUSE(source, VLX_ERROR_FORMAT,
+                      "it has more lines than the %" PRIu64 " points that its header promises",
+                      source->count);
+  }
   if (count >= source->count) return VLX_OK;
   return VLX_REFUSE(source, VLX_ERROR_FORMAT,
                     "it is cut short: %" PRIu64 " lines follow a header that promises %" PRIu64
@@ -97,8 +111,19 @@ static vlx_status parse_row(vlx_source *source, char *line, char *row) {
     if (count < needed || *cell) count++;
   }
   if (count == needed) return VLX_OK;
+  if (source->text.names_line) {
+    return VLX_REFUSE(source, VLX_ERROR_FORMAT,
+                      "line %" PRIu64 " has %d values, but line %" PRIu64 " names %d columns",
+                      source->lines.number, count, source->text.names_line, needed);
+  }
   return VLX_REFUSE(source, VLX_ERROR_FORMAT, "line %" PRIu64 " has %d values, but a point has %d",
                     source->lines.number, count, needed);
+}
+
+vlx_status vlx_text_check_width(vlx_source *source) {
+  if (source->count * source->text.cell_count <= source->file->bytes) return VLX_OK;
+  char row[VLX_MAX_COLUMNS * sizeof(double)];
+  for (;;) VLX_TRY(vlx_text_read_rows(source, 1, row));
 }
 
 vlx_status vlx_text_read_rows(vlx_source *source, size_t count, char *rows) {

@@ -59,6 +59,8 @@ TEST_F(CloudTest, NamesWhatIsWrongWithABin) {
                "16-byte rows");
   EXPECT_EQ(cloud_.get(), nullptr);
   EXPECT_FAILS(Read("a.bin", "\x93NUMPY..........", 4), VLX_ERROR_FORMAT, ".npy");
+  EXPECT_FAILS(Read("a.bin", "CCB2............", 4), VLX_ERROR_FORMAT, "CloudCompare");
+  EXPECT_FAILS(Read("a.bin", "ply\nformat ascii", 4), VLX_ERROR_FORMAT, ".ply");
   EXPECT_FAILS(Read("a.e57", "", 4), VLX_ERROR_UNSUPPORTED, "a.e57", ".bin");
   EXPECT_FAILS(vlx_cloud_read(context_, testing::TempDir().c_str(), 4, cloud_.out()), VLX_ERROR_IO,
                "folder");

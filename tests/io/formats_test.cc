@@ -216,6 +216,12 @@ TEST_F(FormatsTest, TextSurvivesTheWaysThatItIsSaved) {
            ",kind,Northing,Easting,z [m],remission\n0,tree,2,1.5,3,0.5\n1,old car,5,4,6.5,1\n",
            "x [m] y [m] z [m] intensity\n1.5 2 3 0.5\n4 5 6.5 1\n",
            "1\n1.5 2 3 0.5\n1\n4 5 6.5 1\n",
+           "x,y,z,i\n-,-,-,-\n1.5,2,3,0.5\n#Really? 2 more\n4,5,6.5,1\n",
+           "# Columns: x y z intensity\n1.5 2 3 0.5\n4 5 6.5 1\n",
+           "\tPoint name\tx\ty\tz\tnote\ti\n0\told car\t1,5\t2\t3\t\t0,5\n1\t\t4\t5\t6,5\ta, "
+           "b\t1\n",
+           "x\t\ty\tz\ti\n1.5\t2\t\t3\t0.5\n4\t5\t6.5\t1\n",
+           "x y z\ti\n1.5 2 3\t0.5\n4 5 6.5\t1\n",
        }) {
     EXPECT_EQ(Get("a.txt", text, xyzi_), (Values{1.5, 2, 3, 0.5, 4, 5, 6.5, 1})) << text;
   }
@@ -229,6 +235,10 @@ TEST_F(FormatsTest, DoubtfulTextGetsAMessage) {
       {"1 2 3\n4 5\n", "line 2 has 2 values"},
       {"1 2 3\n4 5 6 7\n", "line 2 has 4 values"},
       {"x,y,z\n1,5,2,5,3,5\n", "line 2 has 6 values"},
+      {"# x y z in metres\n1 2 3\n", "line 1 names 5 columns"},
+      {"x,y,z\n1,2,3\n#VALUE!,5,6\n", "line 3: \"#VALUE!\""},
+      {"#N/A 2 3\n4 5 6\n", "line 1"},
+      {"NA 2 3\n4 5 6\n", "line 1"},
       {"1 2.x 3\n4 5 6\n", "line 1"},
       {"1 2 3\n\n4 five 6\n", "line 3: \"five\""},
       {"1.234,5;2;3\n4;5;6\n", "line 1"},
@@ -307,6 +317,44 @@ TEST_F(FormatsTest, FalsePromisesAreRefusedBeforeMemoryIsTaken) {
   }
   EXPECT_FAILS(Read("a.pcd", Pcd("1", "ascii") + "1 2 3\n4 5 6\n"), VLX_ERROR_FORMAT, "more lines");
   EXPECT_LT(allocator_.peak_bytes(), 4 << 20);
+}
+
+TEST_F(FormatsTest, SmallFilesCannotAskForMuchMemory) {
+  std::string narrow = "x,y,z";
+  for (int i = 0; i < 61; i++) narrow += ",a";
+  for (int i = 0; i < 20000; i++) narrow += "\n1,";
+  EXPECT_FAILS(Read("a.csv", narrow), VLX_ERROR_FORMAT, "line 2 has 2 values");
+  // Each copy makes 264 bytes, and the last is missing.
+  std::string lzf("\0a", 2);
+  for (int i = 1; i < 30000; i++) lzf.append("\xe0\xff\0", 3);
+  const std::string sizes = Bytes<uint32_t>(lzf.size()) + Bytes<uint32_t>(264 * 30000);
+  EXPECT_FAILS(Read("a.pcd", Pcd("660000", "binary_compressed") + sizes + lzf), VLX_ERROR_FORMAT,
+               "promises 7920000 bytes, and makes 7919737");
+  EXPECT_FAILS(Read("a.pcd", Pcd("2000000000", "binary_compressed") + sizes + lzf), VLX_ERROR_RANGE,
+               "limit is 1073741824");
+  EXPECT_FAILS(Read("a.ply", "ply" + std::string(1100000, '\n')), VLX_ERROR_RANGE, "blank lines");
+  EXPECT_LT(allocator_.peak_bytes(), 2 << 20);
+}
+
+TEST_F(FormatsTest, ACountThatIsWrongLosesNoPointSilently) {
+  const std::string no_faces = "element face 0\nproperty list uchar int vertex_indices\n";
+  EXPECT_FAILS(Read("a.ply", Ply("ascii", "1", no_faces) + "1 2 3\n4 5 6\n"), VLX_ERROR_FORMAT,
+               "more lines");
+  ASSERT_OK(Read("a.ply", Ply("binary_little_endian", "1") + Xyz(1, 2, 3) + "\n"));
+  EXPECT_FALSE(Notes("more data"));
+  ASSERT_OK(Read("a.ply", Ply("binary_little_endian", "0") + Xyz(1, 2, 3)));
+  EXPECT_TRUE(Notes("more data"));
+  std::string las = Las(4, 6);
+  const uint64_t end = las.size();
+  las += std::string(60, 0);
+  ASSERT_OK(Read("a.las", las));
+  EXPECT_TRUE(Notes("more data"));
+  Put(las, 235, end);  // Now those bytes are an extended record.
+  Put<uint32_t>(las, 243, 1);
+  ASSERT_OK(Read("a.las", las));
+  EXPECT_FALSE(Notes("more data"));
+  Put<uint64_t>(las, 247, 3);
+  EXPECT_FAILS(Read("a.las", las), VLX_ERROR_FORMAT, "promises 3 points");
 }
 
 TEST_F(FormatsTest, SurvivesDamageAndRefusedMemory) {
