@@ -19,11 +19,13 @@ vlx_test_library(
     name = "cases",
     srcs = [
         "memory_test.cc",
+        "rare_cases_test.cc",
         "writers_test.cc",
     ],
     linkopts = ["-Wl,--wrap=open,--wrap=fdopen,--wrap=fsync,--wrap=rename"],
     deps = [
         ":tours",
+        "//tests/net:networks",
         "//third_party/jansson",
     ],
 )

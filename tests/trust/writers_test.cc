@@ -188,6 +188,14 @@ TEST_P(EveryWriter, AnInterruptLeavesOneWholeFile) {
   }
 }
 
+TEST_P(EveryWriter, LeavesAnotherWritersDraftAlone) {
+  const std::string draft = ".voxlace-" + std::to_string(getpid()) + "-0.tmp";
+  WriteFile(folder_ + draft, "another's");
+  EXPECT_OK(Write(path_));
+  whole_[draft] = "another's";
+  EXPECT_TRUE(FilesIn(folder_) == whole_);
+}
+
 TEST_P(EveryWriter, ANewFileHasTheUsualMode) {
   fs::remove(path_);
   const mode_t before = umask(027);
@@ -274,11 +282,12 @@ TEST_F(Command, AnInterruptDuringAWriteLeavesOnlyWholeResults) {
     scans += std::to_string(i) + ".bin ";
     links += "ln -sf scan.bin " + std::to_string(i) + ".bin;";
   }
+  scans += "--per-point -o ";
   ASSERT_EQ(Finish(Run(links, "0.bin --per-point -o " + folder_ + "0.npy")), 0);
   const std::string whole = ReadFile(folder_ + "0.npy");
   for (const int number : {SIGINT, SIGTERM}) {
     const std::string folder = fs::canonical(NewFolder()).string() + "/";
-    const pid_t child = Run("", scans + "--per-point -o " + folder + "a.npy");
+    const pid_t child = Run("", scans + folder + "a.npy");
     siginfo_t ended = {};
     while (!HasFileOpenIn(child, folder) && ended.si_pid == 0) {
       waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT);
