@@ -46,8 +46,9 @@ static vlx_status fill(vlx_source *source, const vlx_cloud_request *request, vlx
   return VLX_OK;
 }
 
-vlx_status vlx_cloud_from_file(const vlx_allocator *allocator, const vlx_file *file,
-                               const vlx_cloud_request *request, vlx_cloud **cloud) {
+// With no `fields` in the request, reads them all.
+static vlx_status read_file(const vlx_allocator *allocator, const vlx_file *file,
+                            const vlx_cloud_request *request, vlx_cloud **cloud) {
   vlx_cloud *self = vlx_allocate_zeroed(allocator, sizeof *self);
   if (!self) return VLX_FAIL_IN(VLX_ERROR_MEMORY, "%s", file->path);
   self->allocator = *allocator;
@@ -69,7 +70,7 @@ static vlx_status read_path(const vlx_context *context, const char *path,
                             const vlx_cloud_request *request, vlx_cloud **cloud) {
   vlx_file file;
   vlx_status status = vlx_file_open(path, &file);
-  if (status == VLX_OK) status = vlx_cloud_from_file(&context->allocator, &file, request, cloud);
+  if (status == VLX_OK) status = read_file(&context->allocator, &file, request, cloud);
   vlx_file_close(&file);
   return status;
 }

@@ -32,11 +32,6 @@ typedef struct vlx_picks {
   vlx_pick fields[VLX_MAX_FIELDS];
 } vlx_picks;
 
-// Reads an open file, whose `path` gives the format only: a fuzzer may pass any descriptor. With no
-// `fields` in the request, it reads them all.
-vlx_status vlx_cloud_from_file(const vlx_allocator *allocator, const vlx_file *file,
-                               const vlx_cloud_request *request, vlx_cloud **cloud);
-
 vlx_status vlx_pick_all(const vlx_source *source, vlx_picks *picks);
 vlx_status vlx_pick_requested(const vlx_source *source, const vlx_cloud_request *request,
                               vlx_picks *picks);

@@ -26,7 +26,10 @@ TARGETS = {
 # Any compiler checks these.
 [vlx_c_library(
     name = name + "_target",
-    srcs = [name + ".c"],
+    srcs = glob([
+        name + ".c",
+        name + "/*",
+    ]),
     deps = [":harness"] + deps,
 ) for name, deps in TARGETS.items()]
 
