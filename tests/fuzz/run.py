@@ -31,7 +31,8 @@ def fuzz(target: str, seconds: int | None) -> ElementTree.Element:
         corpus.mkdir(exist_ok=True)
         for number, seed in enumerate(seeds.make(target)):
             (corpus / f"seed-{number}").write_bytes(seed)
-        short = ["-seed=1", f"-runs={SHORT_RUNS[target]}", "-reload=0"]
+        # Among the compared values from which libFuzzer learns are addresses, which would vary.
+        short = ["-seed=1", f"-runs={SHORT_RUNS[target]}", "-reload=0", "-use_cmp=0"]
         command = [f"bazel-bin/{HERE}/{target}", *LIMITS, f"-dict={HERE}/words/{target}.dict"]
         command += [f"-max_total_time={seconds}"] if seconds else short
         command += [f"-artifact_prefix={OUT}/{target}-", str(corpus)]
