@@ -70,7 +70,7 @@ static conv_text start(vlx_layer_text *text, bool pools) {
 
 static vlx_value finish(conv_text *self) {
   int32_t taps = 0;
-  if (vlx_text_builder(self->text) &&
+  if (self->text->object.status == VLX_OK &&
       vlx_region_taps(&self->layer.region, self->dims, &taps) == VLX_OK) {
     vlx_text_spend(self->text, VLX_COST_OFFSETS, taps * self->dims);
     vlx_text_spend_weights(self->text, taps, self->layer.channels, VLX_MAX(self->layer.groups, 1));

@@ -218,8 +218,7 @@ TEST_F(FormatsTest, TextSurvivesTheWaysThatItIsSaved) {
            "1\n1.5 2 3 0.5\n1\n4 5 6.5 1\n",
            "x,y,z,i\n-,-,-,-\n1.5,2,3,0.5\n#Really? 2 more\n4,5,6.5,1\n",
            "# Columns: x y z intensity\n1.5 2 3 0.5\n4 5 6.5 1\n",
-           "\tPoint name\tx\ty\tz\tnote\ti\n0\told car\t1,5\t2\t3\t\t0,5\n1\t\t4\t5\t6,5\ta, "
-           "b\t1\n",
+           "\tA b\tx\ty\tz\tc\ti\n0\told car\t1,5\t2\t3\t\t0,5\n1\t\t4\t5\t6,5\ta, b\t1\n",
            "x\t\ty\tz\ti\n1.5\t2\t\t3\t0.5\n4\t5\t6.5\t1\n",
            "x y z\ti\n1.5 2 3\t0.5\n4 5 6.5\t1\n",
        }) {

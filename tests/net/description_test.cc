@@ -352,8 +352,8 @@ TEST(Description, AFewLinesCannotAskForMuchWork) {
   };
   TestAllocator allocator;
   const Context context = MakeContext(allocator.options());
-  for (const auto &[text, limit] : cases) {
-    EXPECT_FAILS(STATUS_OF(LoadText(context, text)), VLX_ERROR_RANGE, limit);
+  for (const auto &each : cases) {
+    EXPECT_FAILS(STATUS_OF(LoadText(context, each.first)), VLX_ERROR_RANGE, each.second);
   }
   EXPECT_LT(allocator.peak_bytes(), 32 << 20);
   ExpectMistake(R"(["x", "y", "z", "intensity"])",
