@@ -63,6 +63,10 @@ static vlx_status read_header(vlx_tensor_file *self) {
                     file->path, length, VLX_MAX_HEADER_BYTES);
   }
   self->data_start = sizeof length + length;
+  if (self->data_start > file->bytes) {
+    return VLX_FAIL(VLX_ERROR_FORMAT, "%s is cut short: it promises a header of %" PRIu64 " bytes",
+                    file->path, length);
+  }
 
   char *text = vlx_allocate(&self->allocator, length);
   if (!text) return VLX_FAIL_IN(VLX_ERROR_MEMORY, "%s", file->path);

@@ -152,6 +152,12 @@ TEST_F(TensorFileTest, NamesWhatIsWrongWithAHeader) {
   EXPECT_FAILS(Open(std::string(8, '\xff') + "{}"), VLX_ERROR_RANGE, "limit");
 }
 
+TEST_F(TensorFileTest, APromisedHeaderTakesNoMemory) {
+  const std::string start = Safetensors(std::string(1 << 20, '{'), "").substr(0, 20);
+  EXPECT_FAILS(Open(start), VLX_ERROR_FORMAT, path_, "header of 1048576 bytes");
+  EXPECT_LT(allocator_.peak_bytes(), 1 << 16);
+}
+
 TEST_F(TensorFileTest, AHeaderThatWouldTakeMuchMemoryIsRefusedUnparsed) {
   EXPECT_FAILS(Open(Safetensors("{\"a\":" + std::string(64, '['), "")), VLX_ERROR_RANGE, path_,
                "limit of 64");
