@@ -95,7 +95,8 @@ VLX_API double vlx_points_value(const vlx_points *points, int64_t point, int32_t
 VLX_API int64_t vlx_points_bounds(const vlx_points *points, int32_t dims, double *min, double *max);
 
 // Sets the origin of points in the host's memory: a round number near their middle on each axis
-// where float32 cannot hold them to a hundredth of a voxel, and zero on the others.
+// where float32 cannot hold them to a hundredth of a voxel, and zero on the others. Positions that
+// are float32 already get none, nor does an axis on which a bounded grid holds their middle.
 VLX_API vlx_status vlx_points_choose_origin(vlx_points *points, const vlx_voxelizer *voxelizer);
 
 typedef struct vlx_column {

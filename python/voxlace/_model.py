@@ -195,7 +195,7 @@ class Model:
 
         In a matrix the model's `fields` come first, and further columns are not read; a `.bin` file
         has exactly the model's; other files give them by name, or as `field_map` says. `origin` is
-        subtracted from the positions in double precision; a file gets one if it needs one.
+        subtracted from the positions in double precision; a scan gets one if it needs one.
 
         With `memory_limit`, in bytes, it works in tiles and gives the same bits. The limit covers
         the work and the result, but not the scan, the model or the result's copy into NumPy.
@@ -250,14 +250,15 @@ class Model:
         self, scan: Scan, origin: ArrayLike | None, field_map: FieldMap
     ) -> tuple[_abi.Points, object]:
         """A view of the scan, and what keeps it valid."""
-        if not isinstance(scan, str | os.PathLike):
-            if field_map:
-                raise ArgumentError("`field_map` is for files, not for arrays")
-            view = PointsView(scan)
-            set_origin(view.points, origin, self._dims)
-            return view.points, view
-        cloud = open_cloud(self._context, scan, self.fields, field_map)
-        points = lib.vlx_cloud_points(cloud)
+        owner: object
+        if isinstance(scan, str | os.PathLike):
+            owner = cloud = open_cloud(self._context, scan, self.fields, field_map)
+            points, name = lib.vlx_cloud_points(cloud), str(scan)
+        elif field_map:
+            raise ArgumentError("`field_map` is for files, not for arrays")
+        else:
+            owner = view = PointsView(scan)
+            points, name = view.points, "the scan"
         set_origin(points, origin, self._dims)
         if origin is None:
             lib.vlx_points_choose_origin(
@@ -265,11 +266,11 @@ class Model:
             )
             if any(points.origin):
                 warnings.warn(
-                    f"{scan}: cells and boxes count from {points.origin[: self._dims]}; see the "
+                    f"{name}: cells and boxes count from {points.origin[: self._dims]}; see the "
                     "result's origins and absolute_boxes(), or pass an origin",
                     stacklevel=2,
                 )
-        return points, cloud
+        return points, owner
 
     def _run(self, function: Callable[..., None], *arguments: object) -> Result:
         # A list's pop and append are atomic. Unlike a lock, the list also survives a fork.

@@ -39,6 +39,15 @@ def test_a_model_gives_a_map_an_origin(tmp_path):
     assert np.array_equal(ours.features, theirs.features)
 
 
+def test_a_matrix_of_doubles_gets_an_origin_too():
+    model = voxlace.Model("minkunet_slim", random_weights=True)
+    points = np.array([[0, 6210000.1, 1, 9, 8, 7], [0, 6210000.2, 1, 1, 2, 3]])
+    with pytest.warns(UserWarning, match="count from"):
+        result = model.run(points)
+    assert (result.voxels, result.origins.tolist()) == (2, [[0, 6210000, 0]])
+    assert not model.run(points, origin=[0, 0, 0]).origins.any()
+
+
 def test_boxes_get_their_scans_origins_back():
     boxes = np.ones((2, 7), np.float32)
     found = voxlace.Detections(boxes, np.ones(2), np.zeros(2), np.array([1, 0]), None)
