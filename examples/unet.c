@@ -71,7 +71,12 @@ int main(int argc, char **argv) {
                                       .field_count = info->field_count};
     status = vlx_cloud_read_fields(context, argv[2], &wanted, &cloud);
   }
-  if (status == VLX_OK) status = vlx_runner_run(runner, vlx_cloud_points(cloud), &result);
+  if (status == VLX_OK) {
+    vlx_points points = vlx_cloud_points(cloud);
+    // Coordinates on a map are too large for float32.
+    status = vlx_points_choose_origin(&points, &vlx_model_describe(model)->input->voxelizer);
+    if (status == VLX_OK) status = vlx_runner_run(runner, points, &result);
+  }
   if (status == VLX_OK) {
     const vlx_output *logits = &result.outputs[0];
     printf("%d voxels, %d classes\n", logits->rows, logits->channels);
