@@ -353,6 +353,25 @@ def test_points_are_merged_as_the_example_was(mode, exported):
     assert_same_rows(model.run(scan).outputs["features"], x.C, net(x).F)
 
 
+@pytest.mark.parametrize("mode", ["RANDOM_SUBSAMPLE", "UNWEIGHTED_AVERAGE", "MAX_POOL"])
+@pytest.mark.parametrize("chooser", ["field", "call"])
+def test_points_are_merged_as_the_examples_field_was(mode, chooser, exported):
+    net, scan = conv(), features(300, 4)
+    how = {"quantization_mode": ME.SparseTensorQuantizationMode[mode]}
+    coords = ME.utils.batched_coordinates([scan[:, :3]], dtype=torch.float32)
+    field = ME.TensorField(scan, coords, **(how if chooser == "field" else {}))
+    x = field.sparse(**(how if chooser == "call" else {}))
+    model = exported(net, x, input={"fields": list("xyzi"), "voxel_size": 1})
+    assert_same_rows(model.run(scan).outputs["features"], x.C, net(x).F)
+
+
+def test_no_input_gives_a_splatted_example(exported):
+    scan = features(30, 4)
+    field = ME.TensorField(scan, ME.utils.batched_coordinates([scan[:, :3]], dtype=torch.float32))
+    with pytest.raises(UnsupportedError, match="splat"):
+        exported(conv(), field.splat(), input={"fields": list("xyzi"), "voxel_size": 1})
+
+
 def test_edited_indices_are_not_forgotten(exported):
     def shift(m, x):
         x = m.a(x)

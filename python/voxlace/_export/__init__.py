@@ -57,6 +57,10 @@ def export(
     cells = _cell_input(example)
     if input is not None:
         _check_channels(input, example.features.shape[1])
+        if example.is_splatted:
+            raise UnsupportedError(
+                "the example comes from splat(), but a model's input puts each point in one voxel"
+            )
     voxelization = {**example.input_defaults(), **(cells if input is None else input)}
     description = _describe(first, voxelization, classes)
 

@@ -70,6 +70,11 @@ class Example:
     def is_field(self) -> bool:
         return self.coords.is_floating_point()
 
+    @property
+    def is_splatted(self) -> bool:
+        mode = getattr(self.holders[0], "quantization_mode", None)
+        return mode == minkowski.SparseTensorQuantizationMode.SPLAT_LINEAR_INTERPOLATION
+
     def input_defaults(self) -> dict[str, object]:
         """What a sparse tensor says of how its points were merged."""
         holder = self.holders[0]

@@ -69,13 +69,14 @@ class TensorField(Tensor[core.Points]):
         quantization_mode: Mode | None = None,
     ) -> SparseTensor:
         """Merges the points in each cell of this tensor stride, or of the given map."""
-        reduction = _reduction(quantization_mode or self.quantization_mode)
+        mode = quantization_mode or self.quantization_mode
+        reduction = _reduction(mode)
         if coordinate_map_key is None:
             site = core.quantize(self._site, tuple(convert_to_int_list(tensor_stride, self.D))).map
         else:
             site = self._manager._map(coordinate_map_key)
         features = core.to_voxels(self.F, self._site, site, core.Sampling.CELL, reduction)
-        return SparseTensor._on(features, site, self._manager)
+        return self._merged(features, site, mode)
 
     def splat(self) -> SparseTensor:
         """Spreads each point over the 2^D voxels around it."""
@@ -83,7 +84,12 @@ class TensorField(Tensor[core.Points]):
         features = core.to_voxels(
             self.F, self._site, site, core.Sampling.LINEAR, core.Reduction.SUM
         )
-        return SparseTensor._on(features, site, self._manager)
+        return self._merged(features, site, Mode.SPLAT_LINEAR_INTERPOLATION)
+
+    def _merged(self, features: torch.Tensor, site: core.Map, mode: Mode) -> SparseTensor:
+        made = SparseTensor._on(features, site, self._manager)
+        made.quantization_mode = mode  # Export reads from it how points become voxels.
+        return made
 
     def inverse_mapping(self, sparse_tensor_map_key: CoordinateMapKey) -> torch.Tensor:
         """The row of the map whose cell holds each point, or -1."""
