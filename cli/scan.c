@@ -68,12 +68,26 @@ static int32_t count_fields(const vlx_input *input) {
   return count;
 }
 
+// The library names one field, and knows nothing of options.
+static void complain_of_fields(const vlx_input *input) {
+  complain("%s. --map takes a list of FIELD=SOURCE, for the fields", vlx_last_error());
+  for (int32_t i = 0; i < count_fields(input); i++) {
+    char *so_far = formatted("%s", complaint());
+    complain("%s%s %s", so_far, i ? "," : "", input->fields[i]);
+    free(so_far);
+  }
+}
+
+// Complains unless it returns VLX_OK.
 static vlx_status read_fields(const vlx_input *input, const options *given, scan *self) {
   const vlx_cloud_request request = {.fields = input->fields,
                                      .field_count = count_fields(input),
                                      .bin_fields = given->fields,
                                      .map = given->text[OPTION_MAP]};
-  return vlx_cloud_read_fields(self->net->on->context, self->path, &request, &self->cloud);
+  const vlx_status status =
+      vlx_cloud_read_fields(self->net->on->context, self->path, &request, &self->cloud);
+  if (!succeeded(status) && status == VLX_ERROR_NOT_FOUND) complain_of_fields(input);
+  return status;
 }
 
 // Replaces `*builder` with one for the description's next shorter list of fields, or for its
@@ -124,7 +138,7 @@ static bool read_longest(network *net, const options *given, scan *self) {
   vlx_status status = VLX_OK;
   do {
     status = read_fields(vlx_builder_input(list), given, self);
-  } while (!succeeded(status) && status == VLX_ERROR_NOT_FOUND && next_list(net, &list));
+  } while (status == VLX_ERROR_NOT_FOUND && next_list(net, &list));
   vlx_builder_destroy(list);
   return status == VLX_OK && load_for_scan(net, given, self);
 }
@@ -134,7 +148,7 @@ static bool read_by_name(network *net, const options *given, scan *self) {
   const bool known_width = given->fields || states_its_fields(self->path);
   if (net->weights.random && known_width) return read_longest(net, given, self);
   return load_by_weights(net, given) &&
-         succeeded(read_fields(vlx_model_describe(net->model)->input, given, self));
+         read_fields(vlx_model_describe(net->model)->input, given, self) == VLX_OK;
 }
 
 static bool set_origin(const options *given, scan *self) {

@@ -46,6 +46,7 @@ TEST_F(FilesTest, FieldsArePickedByName) {
   ASSERT_EQ(Run(tiny_ + "scan.bin -o clean"), 0) << err_;
   WriteFile(Path("a.csv"), "G;X;Y;Z;a\n1;2,5;6,5;0,5;3\n1;3,5;7,5;1,5;4\n5;13,5;1,5;0,5;1\n");
   EXPECT_TRUE(Refuses(tiny_ + "a.csv", 1, "no field \"red\""));
+  EXPECT_TRUE(Holds(err_, "--map takes a list of FIELD=SOURCE, for the fields x, y, z, red, green"));
   ASSERT_EQ(Run(tiny_ + "a.csv --map red=a --map green=g -o named"), 0) << err_;
   EXPECT_EQ(ReadFile(Path("named")), ReadFile(Path("clean")));
   EXPECT_TRUE(Refuses(tiny_ + "a.csv --origin 1,x", 2, "--origin"));
