@@ -7,7 +7,7 @@
 #include "voxelize/grid.h"
 #include "voxelize/point.h"
 
-enum { LEAF_POINTS = 1024, LEAF_SLOT_BITS = 11, WORD_BITS = 32 };
+enum { LEAF_POINTS = 1024, LEAF_SLOT_BITS = 11, WORD_BITS = 32, LOOK_AHEAD = 32 };
 
 static const char INDEX[] = "the points and their index";
 
@@ -92,6 +92,13 @@ int32_t vlx_longest_axis(const vlx_span *box, int32_t dims) {
   return axis;
 }
 
+// A node's points lie far apart in the cloud, and most of a split would be spent waiting for them.
+static void prefetch(const vlx_index *self, int32_t point, int32_t axis) {
+  const vlx_scan *scan = &self->scan;
+  const size_t offset = scan->fields[vlx_grid_column(&self->grid, axis)].offset;
+  __builtin_prefetch(scan->data + (size_t)point * scan->stride + offset);
+}
+
 // Halves the longest axis, keeping the order of the points. False if the node is a leaf.
 static bool split(vlx_index *self, node *whole, int32_t *spare, node halves[2]) {
   int32_t *points = self->order + whole->begin;
@@ -105,6 +112,7 @@ static bool split(vlx_index *self, node *whole, int32_t *spare, node halves[2]) 
     int32_t most = INT32_MIN;
     for (int32_t i = 0, cell = 0; i < whole->points; i++) {
       const int32_t point = points[i];
+      if (i + LOOK_AHEAD < whole->points) prefetch(self, points[i + LOOK_AHEAD], axis);
       cell_along(self, point, axis, &cell);
       least = VLX_MIN(least, cell);
       most = VLX_MAX(most, cell);
