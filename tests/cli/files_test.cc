@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "tests/cli/program.h"
 
 namespace vlxtest {
@@ -46,11 +48,19 @@ TEST_F(FilesTest, FieldsArePickedByName) {
   ASSERT_EQ(Run(tiny_ + "scan.bin -o clean"), 0) << err_;
   WriteFile(Path("a.csv"), "G;X;Y;Z;a\n1;2,5;6,5;0,5;3\n1;3,5;7,5;1,5;4\n5;13,5;1,5;0,5;1\n");
   EXPECT_TRUE(Refuses(tiny_ + "a.csv", 1, "no field \"red\""));
-  EXPECT_TRUE(Holds(err_, "--map takes a list of FIELD=SOURCE, for the fields x, y, z, red, green"));
+  EXPECT_TRUE(
+      Holds(err_, "--map takes a list of FIELD=SOURCE, for the fields x, y, z, red, green"));
   ASSERT_EQ(Run(tiny_ + "a.csv --map red=a --map green=g -o named"), 0) << err_;
   EXPECT_EQ(ReadFile(Path("named")), ReadFile(Path("clean")));
   EXPECT_TRUE(Refuses(tiny_ + "a.csv --origin 1,x", 2, "--origin"));
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin --origin 1,2", 1, "3 axes"));
+}
+
+TEST_F(FilesTest, GapsInUnnamedFieldsGetANote) {
+  // The last point is dropped, so its gaps do no harm.
+  WriteBin("gaps.bin", {1, 1, 1, 1, NAN, 2, 2, 1, 1, INFINITY, NAN, 1, 1, NAN, NAN});
+  ASSERT_EQ(Run(tiny_ + "gaps.bin"), 0) << err_;
+  EXPECT_EQ(err_, "gaps.bin: green is not finite at 2 points\n");
 }
 
 TEST_F(FilesTest, AFileTakesTheListOfFieldsThatItFills) {
