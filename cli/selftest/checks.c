@@ -5,29 +5,34 @@
 
 #include "cli/selftest/networks.h"
 
+// It takes many points for threads to share a sort or a voxelization, and for a kernel's gradient
+// to be summed in chunks.
+enum { FEW = 700, MANY = 5000 };
+
 // Only a deliberate change to the arithmetic, the random weights or this folder may change a hash.
 const check checks[CHECK_COUNT] = {
-    {"segmenter", VLX_LAYOUT_MINKOWSKI, build_segmenter, false, 0x689786cf4b229c9a},
-    {"anchor_detector", VLX_LAYOUT_SPCONV2, build_anchor_detector, false, 0x18e581b136ed4b9d},
-    {"center_detector", VLX_LAYOUT_SPCONV1, build_center_detector, false, 0x7f5a1252def3f2c2},
-    {"training", VLX_LAYOUT_MINKOWSKI, build_segmenter, true, 0x4cc643aba6332f21},
+    {"segmenter", VLX_LAYOUT_MINKOWSKI, build_segmenter, FEW, false, 0x689786cf4b229c9a},
+    {"anchor_detector", VLX_LAYOUT_SPCONV2, build_anchor_detector, FEW, false, 0x18e581b136ed4b9d},
+    {"center_detector", VLX_LAYOUT_SPCONV1, build_center_detector, FEW, false, 0x7f5a1252def3f2c2},
+    {"training", VLX_LAYOUT_MINKOWSKI, build_segmenter, FEW, true, 0x4cc643aba6332f21},
+    {"many_points", VLX_LAYOUT_MINKOWSKI, build_thin_segmenter, MANY, true, 0x3835aba657701d89},
 };
 
-enum { SCANS = 2, POINTS = 700, FIELDS = 4, STEPS = 3 };
+enum { SCANS = 2, FIELDS = 4, STEPS = 3 };
 
 static const vlx_weights weights = {.random = true, .seed = 1};
 
 typedef struct frame {
-  float values[SCANS * POINTS][FIELDS];
-  int32_t labels[SCANS * POINTS];
+  float values[SCANS * MANY][FIELDS];
+  int32_t labels[SCANS * MANY];
   vlx_points scans[SCANS];
 } frame;
 
 // Every value is exact, so no rounding here can differ between machines.
-static void make_frame(frame *self) {
+static void make_frame(frame *self, int32_t points) {
   static const float extents[FIELDS] = {8, 8, 2, 1};
   uint32_t state = 1;
-  for (int point = 0; point < SCANS * POINTS; point++) {
+  for (int point = 0; point < SCANS * points; point++) {
     for (int field = 0; field < FIELDS; field++) {
       state = state * 1664525U + 1013904223U;
       self->values[point][field] = (float)(state >> 8) * 0x1p-24F * extents[field];
@@ -36,7 +41,7 @@ static void make_frame(frame *self) {
   }
   self->values[1][0] = NAN;  // To be dropped.
   for (int scan = 0; scan < SCANS; scan++) {
-    self->scans[scan] = vlx_points_f32(self->values[scan * POINTS], POINTS, FIELDS);
+    self->scans[scan] = vlx_points_f32(self->values[scan * points], points, FIELDS);
   }
 }
 
@@ -128,10 +133,11 @@ bool check_run(const check *self, const vlx_context *context, uint64_t *hash) {
   vlx_builder *builder = NULL;
   if (!succeeded(vlx_builder_create(context, self->layout, &builder))) return false;
   self->build(builder);
-  frame in;
-  make_frame(&in);
+  frame *in = allocate(1, sizeof *in);
+  make_frame(in, self->points);
   *hash = 0xcbf29ce484222325U;
-  const bool ok = (self->trains ? train : infer)(builder, &in, hash);
+  const bool ok = (self->trains ? train : infer)(builder, in, hash);
+  free(in);
   vlx_builder_destroy(builder);
   return ok;
 }

@@ -64,6 +64,12 @@ void build_segmenter(vlx_builder *b) {
   vlx_builder_output(b, "voxels", both);
 }
 
+void build_thin_segmenter(vlx_builder *b) {
+  vlx_value x = unit(b, input(b, vlx_voxelizer_unbounded(3, 0.0625F)), "stem", 3, halving);
+  x = vlx_layer_to_points(b, x, VLX_SAMPLE_CELL);
+  vlx_builder_output(b, "logits", vlx_layer_linear(b, x, "head", SELFTEST_CLASSES, true));
+}
+
 static vlx_region spconv(int32_t size, int32_t stride, vlx_direction direction) {
   return (vlx_region){VLX_RULE_SPCONV, direction, VLX_AXES(size), VLX_AXES(stride),
                       .padding = VLX_AXES((size - 1) / 2)};

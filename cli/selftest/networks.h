@@ -9,6 +9,8 @@ enum { SELFTEST_CLASSES = 5 };
 
 // For MinkowskiEngine's layout. The first output, "logits", has a row for each point.
 void build_segmenter(vlx_builder *builder);
+// The same, but narrow and with fine voxels, for many points.
+void build_thin_segmenter(vlx_builder *builder);
 // For spconv's.
 void build_anchor_detector(vlx_builder *builder);
 void build_center_detector(vlx_builder *builder);

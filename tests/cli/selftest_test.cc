@@ -19,14 +19,14 @@ TEST_F(SelftestTest, CoversEachInstructionSetAndThreadCount) {
   for (const Json &report : Reports()) {
     covered.emplace(json_string_value(At(report, "isa")), Number(report, "threads"));
     EXPECT_TRUE(json_is_true(At(report, "ok")));
-    EXPECT_EQ(json_object_size(At(report, "hashes")), 4U);
+    EXPECT_EQ(json_object_size(At(report, "hashes")), 5U);
   }
   EXPECT_EQ(covered, expected);
 }
 
 TEST_F(SelftestTest, OptionsNarrowIt) {
   ASSERT_EQ(Run("selftest --device cpu --isa portable --threads 3"), 0) << err_;
-  EXPECT_EQ(out_, "ok      portable, threads: 3\n4 passed, 0 failed\n");
+  EXPECT_EQ(out_, "ok      portable, threads: 3\n5 passed, 0 failed\n");
   EXPECT_TRUE(Refuses("selftest now", 2, "\"now\""));
 }
 
