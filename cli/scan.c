@@ -174,6 +174,27 @@ static void note_gaps(const scan *self) {
   }
 }
 
+// No origin brings back the digits that a file of float32 has lost.
+static void note_coarse_positions(const scan *self) {
+  const vlx_voxelizer *voxelizer = &self->model->input->voxelizer;
+  const vlx_field *fields = self->points.fields;
+  double min[VLX_MAX_DIMS];
+  double max[VLX_MAX_DIMS];
+  for (int32_t axis = 0; fields && axis < voxelizer->dims; axis++) {
+    if (fields[axis].type != VLX_F32) return;
+  }
+  if (vlx_points_bounds(&self->points, voxelizer->dims, min, max) == 0) return;
+  for (int32_t axis = 0; axis < voxelizer->dims; axis++) {
+    const float nearest = (float)fmax(fmax(min[axis], -max[axis]), 0);
+    const float step = nextafterf(nearest, INFINITY) - nearest;
+    if (step <= voxelizer->voxel_size[axis] / 10) continue;
+    fprintf(stderr,
+            "%s: %s is stored as float32, in steps of %g or more, which is coarse for voxels of "
+            "%g. Save the cloud in double precision, or nearer to zero\n",
+            self->path, self->model->input->fields[axis], step, voxelizer->voxel_size[axis]);
+  }
+}
+
 static bool set_origin(const options *given, scan *self) {
   const vlx_voxelizer *voxelizer = &self->model->input->voxelizer;
   if (!given->origin_count) return succeeded(vlx_points_choose_origin(&self->points, voxelizer));
@@ -259,6 +280,7 @@ bool scan_run(network *net, const char *path, const options *given, scan *self) 
   self->model = vlx_model_describe(net->model);
   if (!set_origin(given, self)) return false;
   if (!(is_gpu(net->on) ? time_on_gpu(net, given, self) : time_repeats(self, given))) return false;
+  note_coarse_positions(self);
   if (in_order) note_gaps(self);  // After the run, which refuses a scan with too few fields.
   return true;
 }

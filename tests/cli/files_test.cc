@@ -98,6 +98,16 @@ TEST_F(FilesTest, ResultsOfAMapAreInItsCoordinates) {
   EXPECT_EQ(Floats(values, values + points.count * points.field_count), (Floats{3, 1, 1, 5, 0, 0}));
 }
 
+TEST_F(FilesTest, AMapThatFloat32HasSpoiltGetsANote) {
+  WriteBin("map.bin", {2.5, -6210000, 0.5, 3, 1, 3.5, -6210007, 0.5, 4, 1});
+  ASSERT_EQ(Run(tiny_ + "map.bin"), 0) << err_;
+  EXPECT_TRUE(Holds(err_, "map.bin: y is stored as float32, in steps of 0.5 or more"));
+  WriteBin("stray.bin", {2.5, 6.5, 0.5, 3, 1, 3.5, 6210007, 0.5, 4, 1});
+  WriteNpy("map.npy", 5, {2.5, 6210000, 0.5, 3, 1});
+  ASSERT_EQ(Run(tiny_ + "stray.bin map.npy"), 0) << err_;
+  EXPECT_FALSE(Holds(err_, "float32")) << err_;
+}
+
 TEST_F(FilesTest, BoxesGetTheOriginBack) {
   const std::string run = "run models/second_lite.json --random-weights --json ";
   std::string near;
