@@ -34,7 +34,7 @@ class BadOperand : public testing::Test {
     EXPECT_BAD(call(&shifted, &out), "overlap|share");
   }
 
-  const OperatorFrame frame;
+  const OperatorFrame frame{};
   vlx_manager *const manager = frame.manager();
   const vlx_key key = frame.Insert({1, {0, 0, 0, 1, 0, 2}});
   const vlx_key absent = MakeKey(1, {}, "absent");
