@@ -99,10 +99,12 @@ static bool check_target(const char *flag, const char *target, const char *exten
   static const char *const inputs[] = {".bin", ".npy", ".ply", ".pcd", ".las", ".laz",
                                        ".xyz", ".csv", ".txt", ".pts", ".json"};
   for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++) {
-    if (ends_with(target, inputs[i]) && strcmp(extension, inputs[i]) != 0) {
-      return complain("%s writes %s files%s, but %s is named like an input", flag, extension,
-                      strcmp(flag, "-o") == 0 ? ", or .ply and .npy with --per-point" : "", target);
-    }
+    if (!ends_with(target, inputs[i]) || strcmp(extension, inputs[i]) == 0) continue;
+    if (strcmp(flag, "-o") != 0)
+      return complain("%s writes %s files, not %s", flag, extension, target);
+    if (points_extension(target)) return complain("-o %s needs --per-point", target);
+    return complain("-o writes .safetensors files, or .ply and .npy with --per-point, not %s",
+                    target);
   }
   return true;
 }

@@ -42,7 +42,8 @@ static int compare_extents(const void *left, const void *right) {
 static vlx_status refuse_other_format(const vlx_file *file) {
   const char *cause = "it does not start with a length and a JSON object";
   if (vlx_file_starts_with(file, "PK\3\4") || vlx_file_starts_with(file, "\x80\2")) {
-    cause = "it looks like a PyTorch checkpoint; save it with safetensors.torch.save_file()";
+    cause =
+        "it looks like a PyTorch checkpoint; `python -m voxlace convert` makes safetensors of it";
   } else if (vlx_file_starts_with(file, "version https://git-lfs")) {
     cause = "it is a Git LFS pointer; get the file with `git lfs pull`";
   }

@@ -165,7 +165,7 @@ TEST_F(RunTest, RefusesToLoseAFileBeforeAnyWork) {
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin -o out --png sub/../out", 2, "both go to"));
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin -o ./tiny.safetensors", 2, "overwrite the input"));
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin --png alias", 2, "overwrite the input scan.bin"));
-  EXPECT_TRUE(Refuses(tiny_ + "-o scan.bin sub/scan.bin", 2, "named like an input"));
+  EXPECT_TRUE(Refuses(tiny_ + "-o scan.bin sub/scan.bin", 2, "not scan.bin"));
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin -o alias/out", 2, "cannot make the folder alias"));
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin -o new/../tiny.safetensors", 2, "overwrite the input"));
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin --png dd -o dd/x", 2, "dd is a folder"));
