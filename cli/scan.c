@@ -1,6 +1,5 @@
 #include "cli/scan.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,28 +151,6 @@ static bool read_by_name(network *net, const options *given, scan *self) {
          read_fields(vlx_model_describe(net->model)->input, given, self) == VLX_OK;
 }
 
-static bool has_position(const scan *self, int64_t point) {
-  bool finite = true;
-  for (int32_t axis = 0; axis < self->model->input->voxelizer.dims; axis++) {
-    finite &= isfinite(vlx_points_value(&self->points, point, axis)) != 0;
-  }
-  return finite;
-}
-
-// Such a value spoils every output that it reaches. The library notes it only in picked fields.
-static void note_gaps(const scan *self) {
-  const vlx_input *input = self->model->input;
-  for (int32_t field = input->voxelizer.dims; field < self->model->field_count; field++) {
-    int64_t gaps = 0;
-    for (int64_t i = 0; i < self->points.count; i++) {
-      gaps += !isfinite(vlx_points_value(&self->points, i, field)) && has_position(self, i);
-    }
-    if (gaps == 0) continue;
-    fprintf(stderr, "%s: %s is not finite at %" PRId64 " points\n", self->path,
-            input->fields[field], gaps);
-  }
-}
-
 // No origin brings back the digits that a file of float32 has lost.
 static void note_coarse_positions(const scan *self) {
   const vlx_voxelizer *voxelizer = &self->model->input->voxelizer;
@@ -281,7 +258,6 @@ bool scan_run(network *net, const char *path, const options *given, scan *self) 
   if (!set_origin(given, self)) return false;
   if (!(is_gpu(net->on) ? time_on_gpu(net, given, self) : time_repeats(self, given))) return false;
   note_coarse_positions(self);
-  if (in_order) note_gaps(self);  // After the run, which refuses a scan with too few fields.
   return true;
 }
 

@@ -50,7 +50,10 @@ static vlx_status describe_features(const vlx_input *input, vlx_intake *self) {
   const char *const *features = input->features[0] ? input->features : input->fields;
   self->channels = count_names(features);
   for (int32_t c = 0; c < self->channels; c++) {
-    VLX_TRY(parse_feature(input, features[c], &self->formulas[c]));
+    vlx_feature_formula *formula = &self->formulas[c];
+    VLX_TRY(parse_feature(input, features[c], formula));
+    if (formula->first >= 0) self->grid.needed_fields |= UINT64_C(1) << formula->first;
+    if (formula->second >= 0) self->grid.needed_fields |= UINT64_C(1) << formula->second;
   }
   return VLX_OK;
 }

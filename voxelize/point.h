@@ -27,10 +27,26 @@ VLX_SHARED bool vlx_point_cell(vlx_grid_axis axis, float position, int32_t *cell
   return inside;
 }
 
-// The coordinate of the position that is farthest from 0, or NaN unless all are finite.
-VLX_SHARED double vlx_point_farthest(const vlx_scan *scan, int32_t dims, int64_t point) {
+// For a field past the position.
+VLX_SHARED bool vlx_grid_needs(const vlx_grid *grid, int32_t field) {
+  return grid->needed_fields >> field & 1;
+}
+
+// Whether the point has a finite value in each field that the grid needs.
+VLX_SHARED bool vlx_point_is_whole(const vlx_grid *grid, const vlx_scan *scan, int64_t point) {
+  for (int32_t field = grid->dims; field < scan->field_count; field++) {
+    if (vlx_grid_needs(grid, field) && !isfinite((float)vlx_point_exact(scan, point, field)))
+      return false;
+  }
+  return true;
+}
+
+// The coordinate of the position that is farthest from 0; NaN unless all are finite, and the point
+// is whole.
+VLX_SHARED double vlx_point_farthest(const vlx_grid *grid, const vlx_scan *scan, int64_t point) {
+  if (!vlx_point_is_whole(grid, scan, point)) return NAN;
   double farthest = 0;
-  for (int32_t axis = 0; axis < dims; axis++) {
+  for (int32_t axis = 0; axis < grid->dims; axis++) {
     const double position = vlx_point_exact(scan, point, axis);
     if (!isfinite(position)) return NAN;
     if (fabs(position) > fabs(farthest)) farthest = position;
@@ -50,7 +66,7 @@ VLX_SHARED void vlx_list_point(const vlx_grid *grid, const vlx_scan *scan, int32
   float *fields = values + 1 + grid->dims;
   for (int32_t field = 0; field < scan->field_count; field++)
     fields[field] = (float)vlx_point_exact(scan, point, field);
-  bool inside = true;
+  bool inside = vlx_point_is_whole(grid, scan, point);
   for (int32_t axis = 0; axis < grid->dims; axis++) {
     int32_t cell = 0;
     inside &= vlx_point_cell(grid->axes[axis], fields[axis], &cell);

@@ -24,7 +24,7 @@ static __device__ float read_field(const vlx_scan &scan, int64_t point, int32_t 
 
 // Writes the point's coordinates `pitch` apart, unless `cells` is NULL. False if it is dropped.
 static __device__ bool find_cell(const cloud &in, int64_t point, int32_t *cells, int64_t pitch) {
-  bool inside = true;
+  bool inside = vlx_point_is_whole(&in.grid, &in.scan, point);
   for (int32_t axis = 0; axis < in.grid.dims; axis++) {
     int32_t cell = 0;
     inside &= vlx_point_cell(in.grid.axes[axis], read_field(in.scan, point, axis), &cell);
@@ -33,7 +33,7 @@ static __device__ bool find_cell(const cloud &in, int64_t point, int32_t *cells,
   return inside;
 }
 
-// To columns: 0 or, for a dropped point, -1; then the coordinates. With a `fault`, only a position
+// To columns: 0 or, for a dropped point, -1; then the coordinates. With a `fault`, only a point
 // that is not finite may be dropped.
 static __global__ void find_cells(const __grid_constant__ cloud in, int32_t *columns,
                                   vlx_gpu_fault *fault) {
@@ -41,14 +41,14 @@ static __global__ void find_cells(const __grid_constant__ cloud in, int32_t *col
   if (point >= vlx_gpu_rows(points_of(in.scan))) return;
   const bool inside = find_cell(in, point, columns + in.scan.count + point, in.scan.count);
   columns[point] = inside ? 0 : -1;
-  if (!inside && fault && !isnan(vlx_point_farthest(&in.scan, in.grid.dims, point))) {
+  if (!inside && fault && !isnan(vlx_point_farthest(&in.grid, &in.scan, point))) {
     vlx_gpu_raise(fault, (uint32_t)point);
   }
 }
 
 static __global__ void find_farthest(const __grid_constant__ cloud in, uint32_t point,
                                      double *farthest) {
-  *farthest = vlx_point_farthest(&in.scan, in.grid.dims, point);
+  *farthest = vlx_point_farthest(&in.grid, &in.scan, point);
 }
 
 static vlx_status report_far_point(const vlx_queue *queue, const cloud &in,

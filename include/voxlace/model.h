@@ -84,7 +84,7 @@ typedef struct vlx_result {
   const vlx_output *outputs;  // The tensors, in the order in which they were declared.
   vlx_detections detections;
   int32_t voxels;
-  int64_t dropped_points;  // Outside the grid, or not finite.
+  int64_t dropped_points;  // Outside the grid, or not finite in a field that is read.
   int64_t skipped_points;  // In voxels past max_voxels.
   int32_t layer_count;
   const vlx_layer_profile *layers;

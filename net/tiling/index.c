@@ -32,7 +32,7 @@ static bool cell_along(const vlx_index *self, int32_t point, int32_t axis, int32
 }
 
 bool vlx_index_cell(const vlx_index *index, int32_t point, int32_t *cell) {
-  bool kept = true;
+  bool kept = vlx_point_is_whole(&index->grid, &index->scan, point);
   for (int32_t axis = 0; axis < index->grid.dims; axis++)
     kept &= cell_along(index, point, axis, &cell[axis]);
   return kept;
@@ -173,7 +173,7 @@ static vlx_status list_kept(vlx_index *self, node *root) {
       enclose(&root->box, root->points == 0, self->grid.dims, cell);
       self->order[root->points++] = point;
     } else if (!self->grid.bounded) {
-      const double farthest = vlx_point_farthest(&self->scan, self->grid.dims, point);
+      const double farthest = vlx_point_farthest(&self->grid, &self->scan, point);
       if (!isnan(farthest)) return vlx_refuse_far_point(point, farthest);
     }
   }

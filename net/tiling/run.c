@@ -209,7 +209,7 @@ static vlx_status run_one_pass(job *self) {
 static vlx_status run(job *self, const vlx_points *scan) {
   const vlx_graph *graph = &self->tile.model->graph;
   vlx_index *index = &self->index;
-  VLX_TRY(vlx_grid_resolve(&graph->input.voxelizer, &index->grid));
+  index->grid = vlx_intake_of(graph)->grid;
   VLX_TRY(vlx_intake_resolve(graph, scan, &index->scan));
   vlx_reach reach;
   if (vlx_model_reach(self->tile.model, &reach) != VLX_OK) return run_one_pass(self);

@@ -56,11 +56,10 @@ TEST_F(FilesTest, FieldsArePickedByName) {
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin --origin 1,2", 1, "3 axes"));
 }
 
-TEST_F(FilesTest, GapsInUnnamedFieldsGetANote) {
-  // The last point is dropped, so its gaps do no harm.
-  WriteBin("gaps.bin", {1, 1, 1, 1, NAN, 2, 2, 1, 1, INFINITY, NAN, 1, 1, NAN, NAN});
+TEST_F(FilesTest, PointsWithGapsAreCounted) {
+  WriteBin("gaps.bin", {1, 1, 1, 1, NAN, 2, 2, 1, 1, INFINITY, 3, 1, 1, 1, 1});
   ASSERT_EQ(Run(tiny_ + "gaps.bin"), 0) << err_;
-  EXPECT_EQ(err_, "gaps.bin: green is not finite at 2 points\n");
+  EXPECT_TRUE(Holds(out_, "in 1 voxels; 2 points out of range or not finite"));
 }
 
 TEST_F(FilesTest, AFileTakesTheListOfFieldsThatItFills) {
@@ -131,7 +130,8 @@ TEST_F(FilesTest, AResultNeverReplacesAScan) {
   WriteFile(Path("room.ply"), "ply\n");
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin --per-point -o other.npy", 2, "no result"));
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin --per-point -o room.ply", 2, "no result"));
-  EXPECT_TRUE(Refuses(tiny_ + "scan.bin --per-point -o tile.las", 2, "named like an input"));
+  EXPECT_TRUE(
+      Refuses(tiny_ + "scan.bin --per-point -o tile.las", 2, "with --per-point, not tile.las"));
   EXPECT_TRUE(Refuses(tiny_ + "scan.bin -o new.ply", 2, "--per-point"));
 }
 

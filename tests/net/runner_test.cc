@@ -103,6 +103,37 @@ TEST_P(Frames, EmptyAndAllNanScansGiveEmptyOutputs) {
   EXPECT_SAME(RunScan(runner_, Rings(1, 500)), before);
 }
 
+TEST_P(Frames, APointWithAGapInAFieldIsDropped) {
+  Random random(1);
+  Floats gapped = RingScan(random, 3000);
+  Floats whole;
+  for (auto point = gapped.begin(); point != gapped.end(); point += 4) {
+    if (random.OneIn(20)) {
+      point[3] = random.Pick({NAN, INFINITY, -INFINITY});
+    } else {
+      whole.insert(whole.end(), point, point + 4);
+    }
+  }
+  const Result expected = RunScan(runner_, FloatPoints(whole, 4));
+  const Result result = RunScan(runner_, FloatPoints(gapped, 4));
+  EXPECT_SAME(result, expected);
+  EXPECT_EQ(result.raw.dropped_points - expected.raw.dropped_points,
+            static_cast<int64_t>(gapped.size() - whole.size()) / 4);
+}
+
+TEST(Frame, AGapInAFieldThatNoFeatureReadsDropsNothing) {
+  const Context context = MakeContext();
+  const Builder builder =
+      LoadText(context, R"({"format": "voxlace-model", "version": 1, "layout": "minkowski",
+    "input": {"fields": ["x", "y", "z", "a", "b"], "features": ["b"], "voxel_size": 1},
+    "layers": [{"op": "relu"}]})");
+  vlx_builder_per_point(builder, VLX_SAMPLE_CELL);
+  const Result result = RunScan(MakeModel(builder),
+                                FloatPoints({0, 0, 0, NAN, 2, 0, 0, 0, 1, NAN, 5, 0, 0, 1, 3}, 5));
+  EXPECT_EQ(result.raw.dropped_points, 1);
+  EXPECT_SAME(result.outputs.at(0).features, (Floats{2, 0, 3}));
+}
+
 TEST_P(Frames, FurtherFieldsAreNotRead) {
   const Points plain = Rings(1, 500);
   Points ros = {std::vector<unsigned char>(size_t{23} * plain.count, 0xff), plain.count, 23, 5};

@@ -26,6 +26,7 @@ Floats UnevenCloud(Random &random, int32_t dims, int32_t count) {
     for (int32_t axis = 0; axis <= dims; axis++)
       values.push_back(axis < 2 ? random.Float(-radius, radius) : random.Float(-2, 2));
     if (random.OneIn(100)) values[values.size() - 2] = random.Pick({NAN, INFINITY});
+    if (dims > 2 && point % 97 == 0) values.back() = NAN;  // A gap in a field.
   }
   return values;
 }

@@ -12,13 +12,14 @@ VLX_ALWAYS_INLINE void read_strided(const float *restrict from, size_t stride, i
   for (int64_t i = 0; i < count; i++) to[i] = from[i * stride];
 }
 
-static void read_axis(const vlx_scan *scan, int32_t axis, int64_t begin, int64_t count, float *to) {
+static void read_column(const vlx_scan *scan, int32_t field, int64_t begin, int64_t count,
+                        float *to) {
   if (!scan->plain) {
-    for (int64_t i = 0; i < count; i++) to[i] = (float)vlx_point_exact(scan, begin + i, axis);
+    for (int64_t i = 0; i < count; i++) to[i] = (float)vlx_point_exact(scan, begin + i, field);
   } else if (scan->stride == 4 * sizeof(float)) {
-    read_strided(vlx_plain_point(scan, begin) + axis, 4, count, to);
+    read_strided(vlx_plain_point(scan, begin) + field, 4, count, to);
   } else {
-    read_strided(vlx_plain_point(scan, begin) + axis, scan->stride / sizeof(float), count, to);
+    read_strided(vlx_plain_point(scan, begin) + field, scan->stride / sizeof(float), count, to);
   }
 }
 
@@ -28,12 +29,18 @@ static void locate_block(const vlx_grid *grid, const vlx_scan *scan, int64_t beg
   int32_t *restrict dropped = memset(columns, 0, count * sizeof *columns);
   for (int32_t axis = 0; axis < grid->dims; axis++) {
     float positions[BLOCK_POINTS];
-    read_axis(scan, axis, begin, count, positions);
+    read_column(scan, axis, begin, count, positions);
     int32_t *restrict cells = columns + (1 + vlx_grid_column(grid, axis)) * pitch;
     const vlx_grid_axis along = grid->axes[axis];
     for (int64_t i = 0; i < count; i++) {
       dropped[i] |= vlx_point_cell(along, positions[i], &cells[i]) ? 0 : -1;
     }
+  }
+  for (int32_t field = grid->dims; field < scan->field_count; field++) {
+    if (!vlx_grid_needs(grid, field)) continue;
+    float values[BLOCK_POINTS];
+    read_column(scan, field, begin, count, values);
+    for (int64_t i = 0; i < count; i++) dropped[i] |= isfinite(values[i]) ? 0 : -1;
   }
 }
 

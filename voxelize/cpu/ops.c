@@ -40,12 +40,12 @@ static void fill_voxels(void *job, vlx_range range) {
   self->total += self->loops->fill(&self->source, range.begin, range.end, self->sink);
 }
 
-// Without bounds, only a position that is not finite may be dropped.
+// Without bounds, only a point that is not finite may be dropped.
 static vlx_status check_dropped(const vlx_grid *grid, const vlx_scan *scan,
                                 const int32_t *dropped) {
   for (int32_t point = 0; point < scan->count; point++) {
     if (!dropped[point]) continue;
-    const double farthest = vlx_point_farthest(scan, grid->dims, point);
+    const double farthest = vlx_point_farthest(grid, scan, point);
     if (!isnan(farthest)) return vlx_refuse_far_point(point, farthest);
   }
   return VLX_OK;

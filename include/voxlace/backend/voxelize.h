@@ -22,6 +22,9 @@ typedef struct vlx_grid {
   int32_t max_points;  // INT32_MAX for no limit.
   int32_t max_voxels;
   vlx_reduction reduction;
+  // A bit for each field that a network reads. A point is dropped unless they are finite, since
+  // one NaN would spoil every output that it reaches.
+  uint64_t needed_fields;
 } vlx_grid;
 
 // Checked points, with every field spelled out.
