@@ -117,7 +117,7 @@ void ExpectFlatMemory(const TestAllocator &allocator,
       bytes = allocator.live_bytes();
     }
     Random random(number % 1000);
-    frame(random, random.Int(0, 48), number);
+    frame(random, random.Int(0, random.OneIn(100) ? 2000 : 48), number);
   }
   EXPECT_EQ(allocator.requests(), requests);
   EXPECT_EQ(allocator.live_bytes(), bytes);
