@@ -88,7 +88,7 @@ static vlx_status check_metadata(json_t *metadata) {
   json_t *value = NULL;
   json_object_foreach(metadata, key, value) {
     if (!json_is_string(value)) {
-      return VLX_FAIL(VLX_ERROR_FORMAT, "its metadata entry \"%s\" is not a string", key);
+      return VLX_FAIL(VLX_ERROR_FORMAT, "its metadata entry \"%.200s\" is not a string", key);
     }
   }
   return VLX_OK;
@@ -133,7 +133,7 @@ static vlx_status check_extents(extent *extents, int32_t count, uint64_t data_by
   int64_t covered = 0;
   for (int32_t i = 0; i < count; i++) {
     if (extents[i].begin != covered) {
-      return VLX_FAIL(VLX_ERROR_FORMAT, "tensor \"%s\" %s", extents[i].name,
+      return VLX_FAIL(VLX_ERROR_FORMAT, "tensor \"%.200s\" %s", extents[i].name,
                       extents[i].begin < covered ? "overlaps another" : "follows unused bytes");
     }
     covered = extents[i].end;
@@ -154,7 +154,7 @@ static vlx_status parse_entries(vlx_tensor_file *self, extent *extents) {
     vlx_tensor *tensor = &self->tensors[self->count];
     *tensor = (vlx_tensor){.name = name};
     const vlx_status status = parse_tensor(entry, tensor, &extents[self->count++]);
-    if (status != VLX_OK) return VLX_FAIL_IN(status, "tensor \"%s\"", name);
+    if (status != VLX_OK) return VLX_FAIL_IN(status, "tensor \"%.200s\"", name);
   }
   qsort(self->tensors, self->count, sizeof *self->tensors, compare_names);
   return check_extents(extents, self->count, self->file.bytes - self->data_start);

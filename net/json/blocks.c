@@ -25,7 +25,7 @@ static vlx_status substitute(vlx_reader *reader, const json_t *arguments, json_t
   VLX_TRY(vlx_spend(reader, VLX_COST_VALUES, vlx_weigh("", *value)));
   *value = json_object_get(arguments, text + 1);
   return *value ? VLX_OK
-                : VLX_FAIL(VLX_ERROR_FORMAT, "\"%s\" is not a parameter of this block", text);
+                : VLX_FAIL(VLX_ERROR_FORMAT, "\"%.200s\" is not a parameter of this block", text);
 }
 
 // With `turn` negative, copies the keys of `from`; otherwise item `turn` of each of its lists.
@@ -38,8 +38,8 @@ static vlx_status fill_in(vlx_reader *reader, json_t *from, int64_t turn, const 
     VLX_TRY(substitute(reader, arguments, &value));
     if (turn >= 0) {
       if (json_object_get(layer, key))
-        return VLX_FAIL(VLX_ERROR_FORMAT, "\"%s\" is given both in the layer and in its \"each\"",
-                        key);
+        return VLX_FAIL(VLX_ERROR_FORMAT,
+                        "\"%.200s\" is given both in the layer and in its \"each\"", key);
       value = json_array_get(value, turn);
       VLX_TRY(substitute(reader, arguments, &value));
     }
@@ -148,13 +148,13 @@ static vlx_status dispatch(vlx_reader *reader, vlx_layer_text *text, json_t *lab
   // Blocks come first, so that a later version's new op cannot change a stored description.
   if (block) {
     const vlx_status status = call_block(reader, block, text, value);
-    if (status != VLX_OK) return VLX_FAIL_IN(status, "block \"%s\"", op);
+    if (status != VLX_OK) return VLX_FAIL_IN(status, "block \"%.200s\"", op);
   } else if (built_in) {
     *value = built_in(text);
     vlx_text_spend_sides(text, *value, 1);
     if (json_object_size(layer->unread) > 0) return VLX_OK;  // The close names the key.
   } else {
-    vlx_object_refuse(layer, "\"%s\" is neither a built-in op nor a block", op);
+    vlx_object_refuse(layer, "\"%.200s\" is neither a built-in op nor a block", op);
   }
   VLX_TRY(layer->status);
   vlx_builder_leave(reader->builder);

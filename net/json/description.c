@@ -100,7 +100,8 @@ static vlx_status read_outputs(vlx_builder *builder, json_t *outputs, const json
   json_object_foreach(outputs, name, label) {
     const json_t *id =
         json_is_string(label) ? json_object_get(labels, json_string_value(label)) : NULL;
-    if (!id) return VLX_FAIL(VLX_ERROR_FORMAT, "the output \"%s\" names no layer's \"as\"", name);
+    if (!id)
+      return VLX_FAIL(VLX_ERROR_FORMAT, "the output \"%.200s\" names no layer's \"as\"", name);
     vlx_builder_output(builder, name, (vlx_value){(int32_t)json_integer_value(id)});
   }
   return vlx_builder_status(builder);

@@ -64,7 +64,7 @@ static int32_t read_labels(vlx_layer_text *text, int32_t labels[VLX_MAX_HEAD_CLA
     int32_t label = 0;
     while (label < graph->class_count && strcmp(graph->class_names[label], names[i]) != 0) label++;
     if (label == graph->class_count)
-      vlx_object_refuse(&text->object, "\"%s\" is not one of the model's classes", names[i]);
+      vlx_object_refuse(&text->object, "\"%.200s\" is not one of the model's classes", names[i]);
     labels[i] = label;
   }
   return count;

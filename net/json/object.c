@@ -20,7 +20,7 @@ vlx_object vlx_object_open(json_t *json, const char *what) {
 
 vlx_status vlx_object_close(vlx_object *object, vlx_status status) {
   if (status == VLX_OK && json_object_size(object->unread) > 0) {
-    vlx_object_refuse(object, "unknown key \"%s\"",
+    vlx_object_refuse(object, "unknown key \"%.200s\"",
                       json_object_iter_key(json_object_iter(object->unread)));
   }
   json_decref(object->unread);
@@ -81,7 +81,7 @@ int vlx_object_choice(vlx_object *object, const char *key, const char *const *na
     const size_t length = strlen(choices);
     snprintf(choices + length, sizeof choices - length, "%s%s", i ? ", " : "", names[i]);
   }
-  vlx_object_refuse(object, "\"%s\" is \"%s\"; it must be one of %s", key, name, choices);
+  vlx_object_refuse(object, "\"%s\" is \"%.200s\"; it must be one of %s", key, name, choices);
   return fallback;
 }
 

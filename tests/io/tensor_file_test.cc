@@ -186,6 +186,16 @@ TEST_F(TensorFileTest, WritesNoFileThatItCouldNotRead) {
   EXPECT_EQ(Open(), VLX_OK);
 }
 
+TEST_F(TensorFileTest, ALongNameLeavesRoomForThePathAndTheCause) {
+  const std::string entry = "{\"" + std::string(2000, 'n') + "\":0}";
+  EXPECT_FAILS(Open(Safetensors(entry, "")), VLX_ERROR_FORMAT, path_, "needs a dtype");
+  EXPECT_FAILS(Open(Safetensors("{\"__metadata__\":" + entry + "}", "")), VLX_ERROR_FORMAT, path_,
+               "not a string");
+  const std::string gap =
+      entry.substr(0, 2004) + R"({"dtype":"U8","shape":[],"data_offsets":[1,2]}})";
+  EXPECT_FAILS(Open(Safetensors(gap, "ab")), VLX_ERROR_FORMAT, path_, "follows unused");
+}
+
 TEST_F(TensorFileTest, AMessageQuotesNoControlCharacter) {
   EXPECT_FAILS(Open(Safetensors(R"({"\u001b[2J\n":0})", "")), VLX_ERROR_FORMAT, "\"?[2J?\"");
 }
