@@ -1,6 +1,7 @@
 // The trainer's losses, steps and files, and its misuse.
 #include <sys/stat.h>
 
+#include <cfloat>
 #include <cmath>
 
 #include "tests/reference/differences.h"
@@ -193,9 +194,20 @@ TEST_F(Training, AGradientThatIsNotFiniteChangesNoWeight) {
   EXPECT_SAME(ReadWeights(trainer).at("stem.kernel"), ReadWeights(clean).at("stem.kernel"));
 }
 
-TEST_F(Training, AScanThatIsNotFiniteLeavesWeightsThatLoad) {
+TEST_F(Training, APointThatIsNotFiniteTakesNoPart) {
   Scans spoiled = scans;
   spoiled[0][7] = INFINITY;
+  Scans without = scans;
+  without[0].erase(without[0].begin() + 4, without[0].begin() + 8);
+  const Result expected = Forward(MakeTrainer(twin), without);
+  const Result result = Forward(trainer, spoiled);
+  EXPECT_SAME(result, expected);
+  EXPECT_EQ(result.raw.dropped_points, expected.raw.dropped_points + 1);
+}
+
+TEST_F(Training, AScanThatOverflowsLeavesWeightsThatLoad) {
+  Scans spoiled = scans;
+  for (size_t i = 3; i < spoiled[0].size(); i += 4) spoiled[0][i] = FLT_MAX;
   const Output logits = Forward(trainer, spoiled).outputs.at(0);
   AddGradient(trainer, logits, Floats(logits.features.size(), 1));
   ASSERT_OK(vlx_trainer_backward(trainer));
