@@ -109,12 +109,20 @@ static vlx_status write_in_place(const char *path, bool (*fill)(FILE *, const vo
   return status;
 }
 
+// A rename ignores the old file's mode, and root may write to anything.
+static bool is_protected(const char *path, const struct stat *file) {
+  errno = EACCES;
+  return !(file->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) ||
+         faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0;
+}
+
 vlx_status vlx_file_replace(const char *path, bool (*fill)(FILE *stream, const void *job),
                             const void *job) {
   struct stat old;
   const bool exists = stat(path, &old) == 0;
   // A rename would put a file in the place of a device or a pipe.
   if (exists && !S_ISREG(old.st_mode)) return write_in_place(path, fill, job);
+  if (exists && is_protected(path, &old)) return vlx_fail_with_errno("write", path);
 
   sigset_t callers;
   pthread_sigmask(SIG_BLOCK, NULL, &callers);

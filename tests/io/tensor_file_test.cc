@@ -290,6 +290,15 @@ TEST(FileWrite, AFailureHalfWayLeavesOnlyTheOlderFile) {
   EXPECT_FAILS(vlx_file_write((folder + "/a/b").c_str(), "x", 1), VLX_ERROR_IO, "No such");
 }
 
+TEST(FileWrite, SparesAFileThatIsReadOnly) {
+  const std::string path = TempPath("read-only");
+  WriteFile(path, "older");
+  ASSERT_EQ(chmod(path.c_str(), 0444), 0);
+  EXPECT_FAILS(vlx_file_write(path.c_str(), "new", 3), VLX_ERROR_IO, path, "denied");
+  EXPECT_EQ(ReadFile(path), "older");
+  unlink(path.c_str());
+}
+
 TEST(FileWrite, KeepsLinksModesAndPipes) {
   const std::string target = TempPath("target");
   const std::string link = TempPath("link");
