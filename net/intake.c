@@ -8,6 +8,7 @@
 #include "core/integer.h"
 #include "voxelize/grid.h"
 #include "voxelize/point.h"
+#include "voxelize/rounding.h"
 
 static int32_t count_names(const char *const *names) {
   int32_t count = 0;
@@ -82,7 +83,8 @@ vlx_status vlx_intake_make(const vlx_input *input, vlx_intake *intake) {
   return describe_map(input, intake);
 }
 
-vlx_status vlx_intake_resolve(const vlx_graph *graph, const vlx_points *points, vlx_scan *scan) {
+vlx_status vlx_intake_resolve(const vlx_graph *graph, const vlx_queue *queue,
+                              const vlx_points *points, vlx_scan *scan) {
   const vlx_intake *self = vlx_intake_of(graph);
   VLX_REQUIRE(points->field_count >= self->field_count,
               "the points have %d fields, but the model needs %d: \"%s\" is missing",
@@ -90,5 +92,6 @@ vlx_status vlx_intake_resolve(const vlx_graph *graph, const vlx_points *points, 
               graph->input.fields[VLX_MAX(points->field_count, 0)]);
   vlx_points used = *points;
   used.field_count = self->field_count;
-  return vlx_scan_resolve(&used, self->grid.dims, scan);
+  VLX_TRY(vlx_scan_resolve(&used, self->grid.dims, scan));
+  return vlx_check_rounding(queue, &self->grid, scan);
 }

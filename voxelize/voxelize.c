@@ -2,6 +2,7 @@
 #include "core/context.h"
 #include "core/error.h"
 #include "voxelize/grid.h"
+#include "voxelize/rounding.h"
 
 typedef struct call {
   vlx_grid grid;
@@ -11,6 +12,7 @@ typedef struct call {
 
 static vlx_status run(const vlx_queue *queue, void *job) {
   const call *self = job;
+  VLX_TRY(vlx_check_rounding(queue, &self->grid, &self->scan));
   vlx_voxel_sink sink = {.buffers = *self->voxels, .batch = -1};
   sink.tally = VLX_SCRATCH(queue->arena, vlx_point_tally, 1);
   VLX_TRY(queue->arena->status);
@@ -74,6 +76,7 @@ vlx_status vlx_voxelize_dynamic(const vlx_context *context, const vlx_voxelizer 
   VLX_REQUIRE_ON_DEVICE(context, coords);
   vlx_queue queue = context->queue;
   queue.arena = NULL;
+  VLX_TRY(vlx_check_rounding(&queue, &grid, &scan));
   return queue.backend->voxelize->locate(&queue, &grid, &scan, coords,
                                          dropped ? dropped : &(int32_t){0});
 }

@@ -134,6 +134,13 @@ TEST(Frame, AGapInAFieldThatNoFeatureReadsDropsNothing) {
   EXPECT_SAME(result.outputs.at(0).features, (Floats{2, 0, 3}));
 }
 
+TEST_P(Frames, AScanThatNeedsAnOriginIsRefusedWithoutOne) {
+  Points scan = DoublePoints({1, 6210000.1, 0, 1, 1, 6210000.3, 0, 1}, 4);
+  EXPECT_FAILS(STATUS_OF(RunScan(runner_, scan)), VLX_ERROR_RANGE, "axis 1", "origin");
+  scan.origin = {0, 6210000};
+  EXPECT_EQ(RunScan(runner_, scan).raw.voxels, 2);
+}
+
 TEST_P(Frames, FurtherFieldsAreNotRead) {
   const Points plain = Rings(1, 500);
   Points ros = {std::vector<unsigned char>(size_t{23} * plain.count, 0xff), plain.count, 23, 5};

@@ -45,7 +45,11 @@ def test_a_matrix_of_doubles_gets_an_origin_too():
     with pytest.warns(UserWarning, match="count from"):
         result = model.run(points)
     assert (result.voxels, result.origins.tolist()) == (2, [[0, 6210000, 0]])
-    assert not model.run(points, origin=[0, 0, 0]).origins.any()
+    assert model.run(points, origin=[0, 6210001, 0]).origins.tolist() == [[0, 6210001, 0]]
+    with pytest.raises(ValueError, match="give them an origin"):
+        model.run(points, origin=[0, 0, 0])
+    with pytest.raises(ValueError, match="give them an origin"):
+        voxlace.voxelize(points, 0.05)
 
 
 def test_boxes_get_their_scans_origins_back():

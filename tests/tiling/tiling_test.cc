@@ -251,6 +251,9 @@ TEST_F(Tiling, QuantizesAgainstOneOrigin) {
   ExpectSame(RunTiled(model, scan, {3 * kMiB}), RunOnePass(MakeRunner(model), scan));
   far[0] += 2e9;
   EXPECT_FAILS(STATUS_OF(RunTiled(model, scan, {3 * kMiB})), VLX_ERROR_RANGE, "point 0", "origin");
+  const vlx_points unmoved = {far.data(), kPoints, 24, 3, fields};
+  EXPECT_FAILS(STATUS_OF(RunTiled(model, unmoved, {3 * kMiB})), VLX_ERROR_RANGE, "axis 0",
+               "origin");
 }
 
 TEST_F(Tiling, TakesCloudsWithoutVoxelsOrWithOne) {
