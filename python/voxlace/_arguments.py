@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from voxlace import _abi
-from voxlace.errors import ArgumentError, RangeError
+from voxlace.errors import ArgumentError, FileError, RangeError
 
 Floats: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int32]
@@ -39,6 +39,13 @@ def text(value: PathName) -> bytes:
     if b"\0" in encoded:
         raise ArgumentError(f"{value!r} holds a null character")
     return encoded
+
+
+def check_writable(*paths: PathName) -> None:
+    """For files that belong together: if one is read-only, none may be replaced."""
+    for path in filter(os.path.exists, paths):
+        if not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK)):
+            raise FileError(f"cannot write {os.fspath(path)}: it is read-only")
 
 
 def choice(options: type[_Choice], name: str, what: str) -> _Choice:

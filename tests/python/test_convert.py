@@ -245,6 +245,16 @@ def test_an_onnx_graph_gives_its_dense_equivalent(convert, tmp_path, order):
         np.testing.assert_allclose(out.features, expected, atol=1e-5)
 
 
+def test_a_read_only_description_keeps_its_weights(convert, tmp_path):
+    graph = Graph("zyx")
+    graph.save(tmp_path / "scn.onnx", graph.bird_view(graph.conv("0", 2, (3, 3, 3), subm=True)))
+    (tmp_path / "scn.json").touch(0o444)
+    (tmp_path / "scn.safetensors").write_text("older")
+    status, text = convert("scn.onnx", "scn.json", *GRID)
+    assert status and "read-only" in text
+    assert (tmp_path / "scn.safetensors").read_text() == "older"
+
+
 def test_an_onnx_graph_that_cannot_be_converted_writes_nothing(convert, tmp_path):
     def refusal(finish, options=GRID):
         graph = Graph("zyx")

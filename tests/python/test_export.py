@@ -388,6 +388,13 @@ def test_a_test_for_rows_gives_a_warning(has_rows, exported):
         exported(Net(lambda m, x: m.a(x) if has_rows(x) else x, a=conv()), tensor())
 
 
+def test_a_read_only_model_is_not_replaced(tmp_path):
+    (tmp_path / "net.json").touch(0o444)
+    with pytest.raises(OSError, match="read-only"):
+        voxlace.export(conv(), tensor(), tmp_path / "net")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("net.json", "")]
+
+
 def test_work_that_no_output_needs_is_left_out(tmp_path):
     def noisy(m, x):
         m.statistics = m.b(x).F.std(), str(x.F)

@@ -14,6 +14,7 @@ import onnx
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from voxlace._arguments import check_writable
 from voxlace._convert import write_file
 from voxlace._description import to_text
 from voxlace._model import Model
@@ -264,6 +265,7 @@ def convert_onnx(source: Path, destination: Path, options: Options) -> list[str]
         trial.write_bytes(description)
         parameters = Model(trial, translator.weights, threads=1).parameters
     weights = destination.with_suffix(".safetensors")
+    check_writable(weights, destination)
     write_file(weights, safetensors.numpy.save(translator.weights))
     write_file(destination, description)
     return [f"wrote {destination} and {weights}: {parameters} parameters", *_notes(graph, outputs)]

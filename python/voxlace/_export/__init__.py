@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from voxlace import _abi
-from voxlace._arguments import PathName, text
+from voxlace._arguments import PathName, check_writable, text
 from voxlace._description import Json, to_text
 from voxlace._model import Model
 from voxlace.errors import ArgumentError, FileError, UnsupportedError
@@ -85,6 +85,7 @@ def _destinations(path: Path) -> tuple[Path, Path]:
     for each in (path, *paths):
         if each.is_dir():
             raise FileError(f"{each} is a folder: give the path of the model, such as out/net.json")
+    check_writable(*paths)
     return paths
 
 
