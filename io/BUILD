@@ -9,5 +9,6 @@ vlx_c_library(
         "//core",
         "//third_party/jansson",
         "//third_party/liblzf",
+        "//voxelize",
     ],
 )

@@ -1,14 +1,13 @@
 // What a view of points holds: its values, their bounds, and an origin for them.
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/dtype.h"
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/integer.h"
+#include "voxelize/grid.h"
+#include "voxelize/origin.h"
 #include "voxlace/io.h"
-
-enum { MEDIAN_SAMPLES = 1024 };
 
 static vlx_field field_of(const vlx_points *points, int32_t field) {
   return points->fields ? points->fields[field] : (vlx_field){field * sizeof(float), VLX_F32};
@@ -46,60 +45,28 @@ int64_t vlx_points_bounds(const vlx_points *points, int32_t dims, double *min, d
   return count;
 }
 
-static int compare_numbers(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-// Of the first finite value in each of some equal runs; 0 without any. Unlike the middle of the
-// bounds, it does not follow a stray point at zero.
-static double sampled_median(const vlx_points *points, int32_t axis) {
-  double samples[MEDIAN_SAMPLES];
-  size_t count = 0;
-  const int64_t run = points->count / MEDIAN_SAMPLES + 1;
-  for (int64_t i = 0; i < points->count; i++) {
-    const double value = vlx_points_value(points, i, axis);
-    if (!isfinite(value)) continue;
-    samples[count++] = value;
-    i += run - 1 - i % run;
-  }
-  qsort(samples, count, sizeof *samples, compare_numbers);
-  return count ? samples[count / 2] : 0;
-}
-
-static double origin_on(const vlx_points *points, const vlx_voxelizer *voxelizer, int32_t axis,
-                        double farthest) {
-  const double voxel = voxelizer->voxel_size[axis];
-  const float rounded = (float)farthest;
-  if (nextafterf(rounded, INFINITY) - rounded <= voxel / 100) return 0;
-  const double middle = sampled_median(points, axis);
-  // A grid that is already in the file's coordinates stays where it is.
-  if (voxelizer->bounded && middle >= voxelizer->min[axis] && middle <= voxelizer->max[axis])
-    return 0;
-  double unit = 1;
-  while (unit < 1000 * voxel) unit *= 10;
-  return round(middle / unit) * unit + 0.0;  // The sum turns -0 into 0.
-}
-
 vlx_status vlx_points_choose_origin(vlx_points *points, const vlx_voxelizer *voxelizer) {
   VLX_REQUIRE_POINTER(points);
-  VLX_REQUIRE_POINTER(voxelizer);
-  const int32_t dims = voxelizer->dims;
-  VLX_REQUIRE(dims >= 1 && dims <= VLX_MAX_DIMS, "a voxelizer has 1 to %d dimensions, not %d",
-              VLX_MAX_DIMS, dims);
+  vlx_grid grid;
+  VLX_TRY(vlx_grid_resolve(voxelizer, &grid));
   VLX_REQUIRE(points->data || points->count == 0, "the points' data is NULL");
   bool all_float = true;
-  for (int32_t axis = 0; axis < dims; axis++) {
-    VLX_REQUIRE(voxelizer->voxel_size[axis] > 0 && isfinite(voxelizer->voxel_size[axis]),
-                "the voxel size on axis %d is not a positive number", axis);
+  for (int32_t axis = 0; axis < grid.dims; axis++)
     all_float &= axis >= points->field_count || field_of(points, axis).type == VLX_F32;
-  }
   double min[VLX_MAX_DIMS];
   double max[VLX_MAX_DIMS];
-  const bool needed = !all_float && vlx_points_bounds(points, dims, min, max) > 0;
+  const bool needed = !all_float && vlx_points_bounds(points, grid.dims, min, max) > 0;
+  const vlx_points positions = {.data = points->data,
+                                .count = points->count,
+                                .stride = points->stride,
+                                .field_count = grid.dims,
+                                .fields = points->fields};
+  vlx_scan scan;
+  if (needed) VLX_TRY(vlx_scan_resolve(&positions, grid.dims, &scan));
   const vlx_float_mode callers = vlx_float_mode_enter();
-  for (int32_t axis = 0; axis < dims; axis++) {
+  for (int32_t axis = 0; axis < grid.dims; axis++) {
     points->origin[axis] =
-        needed ? origin_on(points, voxelizer, axis, VLX_MAX(-min[axis], max[axis])) : 0;
+        needed ? vlx_origin_choose(&grid, &scan, axis, VLX_MAX(-min[axis], max[axis])) : 0;
   }
   vlx_float_mode_leave(callers);
   return VLX_OK;

@@ -7,8 +7,8 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "voxelize/grid.h"
+#include "voxelize/origin.h"
 #include "voxelize/point.h"
-#include "voxelize/rounding.h"
 
 static int32_t count_names(const char *const *names) {
   int32_t count = 0;
@@ -83,8 +83,7 @@ vlx_status vlx_intake_make(const vlx_input *input, vlx_intake *intake) {
   return describe_map(input, intake);
 }
 
-vlx_status vlx_intake_resolve(const vlx_graph *graph, const vlx_queue *queue,
-                              const vlx_points *points, vlx_scan *scan) {
+vlx_status vlx_intake_resolve(const vlx_graph *graph, const vlx_points *points, vlx_scan *scan) {
   const vlx_intake *self = vlx_intake_of(graph);
   VLX_REQUIRE(points->field_count >= self->field_count,
               "the points have %d fields, but the model needs %d: \"%s\" is missing",
@@ -93,5 +92,5 @@ vlx_status vlx_intake_resolve(const vlx_graph *graph, const vlx_queue *queue,
   vlx_points used = *points;
   used.field_count = self->field_count;
   VLX_TRY(vlx_scan_resolve(&used, self->grid.dims, scan));
-  return vlx_check_rounding(queue, &self->grid, scan);
+  return vlx_origin_check(graph->context, &self->grid, scan);
 }

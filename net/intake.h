@@ -21,7 +21,6 @@ static inline const vlx_intake *vlx_intake_of(const vlx_graph *graph) {
 }
 
 // Checks a caller's points against the graph's intake.
-vlx_status vlx_intake_resolve(const vlx_graph *graph, const vlx_queue *queue,
-                              const vlx_points *points, vlx_scan *scan);
+vlx_status vlx_intake_resolve(const vlx_graph *graph, const vlx_points *points, vlx_scan *scan);
 
 #endif

@@ -113,8 +113,7 @@ vlx_status vlx_runner_run_batch(vlx_runner *runner, const vlx_points *scans, int
               VLX_MAX_SCANS);
   VLX_TRY(reserve_scans(runner, count));
   for (int32_t i = 0; i < count; i++) {
-    const vlx_status status =
-        vlx_intake_resolve(runner->frame.graph, runner->frame.queue, &scans[i], &runner->scans[i]);
+    const vlx_status status = vlx_intake_resolve(runner->frame.graph, &scans[i], &runner->scans[i]);
     if (status != VLX_OK) return count > 1 ? VLX_FAIL_IN(status, "scan %d", i) : status;
   }
   return run(runner, (vlx_frame_input){.scans = runner->scans, .scan_count = count}, result);

@@ -2,7 +2,7 @@
 #include "core/context.h"
 #include "core/error.h"
 #include "voxelize/grid.h"
-#include "voxelize/rounding.h"
+#include "voxelize/origin.h"
 
 typedef struct call {
   vlx_grid grid;
@@ -12,7 +12,6 @@ typedef struct call {
 
 static vlx_status run(const vlx_queue *queue, void *job) {
   const call *self = job;
-  VLX_TRY(vlx_check_rounding(queue, &self->grid, &self->scan));
   vlx_voxel_sink sink = {.buffers = *self->voxels, .batch = -1};
   sink.tally = VLX_SCRATCH(queue->arena, vlx_point_tally, 1);
   VLX_TRY(queue->arena->status);
@@ -47,6 +46,7 @@ vlx_status vlx_voxelize(vlx_context *context, const vlx_voxelizer *voxelizer,
   VLX_REQUIRE_ON_DEVICE(context, voxels->point_to_voxel);
   VLX_REQUIRE_ON_DEVICE(context, voxels->point_labels);
   VLX_REQUIRE_ON_DEVICE(context, voxels->labels);
+  VLX_TRY(vlx_origin_check(context, &job.grid, &job.scan));
   return vlx_context_call(context, workspace, run, &job);
 }
 
@@ -74,9 +74,9 @@ vlx_status vlx_voxelize_dynamic(const vlx_context *context, const vlx_voxelizer 
   VLX_REQUIRE(coords || scan.count == 0, "vlx_voxelize_dynamic: coords is NULL");
   VLX_REQUIRE_ON_DEVICE(context, points->data);
   VLX_REQUIRE_ON_DEVICE(context, coords);
+  VLX_TRY(vlx_origin_check(context, &grid, &scan));
   vlx_queue queue = context->queue;
   queue.arena = NULL;
-  VLX_TRY(vlx_check_rounding(&queue, &grid, &scan));
   return queue.backend->voxelize->locate(&queue, &grid, &scan, coords,
                                          dropped ? dropped : &(int32_t){0});
 }

@@ -95,7 +95,8 @@ struct vlx_backend {
   // copy of the weights.
   bool convolves_all_it_packs;
 
-  // Optional: fails if the device cannot reach this array of a caller's.
+  // Optional: fails if the device cannot reach this array of a caller's. VLX_ERROR_ARGUMENT
+  // says that it is the host's, where the library can check points against their origin.
   vlx_status (*check_array)(const vlx_context *context, const void *array);
 };
 

@@ -19,8 +19,9 @@ typedef struct vlx_points {
   size_t stride;  // Bytes from one point to the next.
   int32_t field_count;
   const vlx_field *fields;  // [field_count], or NULL for consecutive float32 values.
-  // Subtracted from the position in double precision, before anything is rounded to float32. A
-  // cloud that needs one, as vlx_points_choose_origin() finds, and has none is VLX_ERROR_RANGE.
+  // Subtracted from the position in double precision, before anything is rounded to float32. Points
+  // in the host's memory that lie too far from it are VLX_ERROR_RANGE: see
+  // vlx_points_choose_origin().
   double origin[VLX_MAX_DIMS];
 } vlx_points;
 

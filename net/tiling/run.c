@@ -210,7 +210,7 @@ static vlx_status run(job *self, const vlx_points *scan) {
   const vlx_graph *graph = &self->tile.model->graph;
   vlx_index *index = &self->index;
   index->grid = vlx_intake_of(graph)->grid;
-  VLX_TRY(vlx_intake_resolve(graph, &graph->context->queue, scan, &index->scan));
+  VLX_TRY(vlx_intake_resolve(graph, scan, &index->scan));
   vlx_reach reach;
   if (vlx_model_reach(self->tile.model, &reach) != VLX_OK) return run_one_pass(self);
   VLX_TRY(vlx_index_build(index, &self->budget));

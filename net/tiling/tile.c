@@ -79,7 +79,7 @@ static vlx_status gather(vlx_tile *self, vlx_arena *arena, const vlx_span *box, 
   }
   self->points = points;
   const vlx_points view = vlx_points_f32(values, count, cloud->field_count);
-  return vlx_intake_resolve(&self->model->graph, self->runner->frame.queue, &view, scan);
+  return vlx_intake_resolve(&self->model->graph, &view, scan);
 }
 
 // A runner's own frame would begin by freeing the tile's points, which share its arena.

@@ -287,38 +287,12 @@ TEST(HardCase, LabelsThatDisagreeAreIgnored) {
 }
 
 TEST(HardCase, TheOriginIsSubtractedInDoublePrecision) {
-  Points points = DoublePoints({6210000.1, 6210000.2}, 1);
-  points.origin = {6210000};
+  const double northings[] = {6210000.1, 6210000.2};
+  const auto *bytes = reinterpret_cast<const unsigned char *>(northings);
+  const Points points = {{bytes, bytes + sizeof northings}, 2, 8, 1, {{0, VLX_F64}}, {6210000}};
   const Voxels voxels = Voxelize(MakeContext(), vlx_voxelizer_unbounded(1, 0.05F), points);
   EXPECT_SAME(voxels.coords, {2, 4});
   EXPECT_SAME(voxels.features, {0.1F, 0.2F});
-}
-
-TEST(HardCase, ACloudThatNeedsAnOriginIsRefusedWithoutOne) {
-  const Context context = MakeContext();
-  const float size = 0.05F;
-  const float range[] = {0, 70};
-  const vlx_voxelizer grid = vlx_voxelizer_grid(1, &size, range);
-  for (const Points &points :
-       {DoublePoints({6210000.1, 6210000.2}, 1), DoublePoints({0, -6210000.1, NAN, -6210000}, 1)}) {
-    EXPECT_FAILS(STATUS_OF(Voxelize(context, vlx_voxelizer_unbounded(1, size), points)),
-                 VLX_ERROR_RANGE, "6210000 on axis 0", "origin");
-    EXPECT_FAILS(STATUS_OF(VoxelizeDynamic(context, grid, points)), VLX_ERROR_RANGE, "origin");
-  }
-}
-
-TEST(HardCase, StrayOrExactPositionsNeedNoOrigin) {
-  const Context context = MakeContext();
-  const auto cells = [&](const vlx_voxelizer &voxelizer, const std::vector<double> &positions) {
-    return Voxelize(context, voxelizer, DoublePoints(positions, 1)).coords;
-  };
-  const vlx_voxelizer unit = vlx_voxelizer_unbounded(1, 1);
-  EXPECT_SAME(cells(unit, {6210000.1, 1.5, 6210001.1}), {6210000, 1, 6210001});
-  EXPECT_SAME(cells(unit, {0, 6210000.1, 0}), {0, 6210000});
-  EXPECT_SAME(cells(unit, {6210000.5, 6210001}), {6210000, 6210001});
-  const float size = 1;
-  const float range[] = {6210000, 6210010};
-  EXPECT_SAME(cells(vlx_voxelizer_grid(1, &size, range), {6210000.1, 6210002.1}), {0, 2});
 }
 
 }  // namespace

@@ -113,6 +113,9 @@ Toy::Toy(Memory kind, Filter filter) : memory(kind), accepts(std::move(filter)) 
   table.copy = Copy;
   table.clear = Clear;
   table.wait = Wait;
+  table.check_array = [](const vlx_context *, const void *array) {
+    return OnDevice(array) ? VLX_OK : vlx_backend_fail(VLX_ERROR_ARGUMENT, "it is the host's");
+  };
 }
 
 }  // namespace vlxtest

@@ -204,6 +204,55 @@ TEST_F(FormatsTest, AnOriginIgnoresStrayPoints) {
   EXPECT_EQ(Values(points.origin, points.origin + 3), (Values{512300, 0, 0}));
 }
 
+TEST(Origin, IsAskedForAndChosenWhateverTheGaps) {
+  const Context context = MakeCpuContext();
+  const vlx_voxelizer voxelizer = vlx_voxelizer_unbounded(2, 0.05F);
+  const vlx_field fields[] = {{0, VLX_F64}, {8, VLX_F64}};
+  Random random(1);
+  for (const double gap : Values{0, NAN}) {
+    // An organized cloud, of which two thirds and the whole first column are missing.
+    Values values;
+    for (int i = 0; i < 16 * 1024; i++) {
+      const bool missing = i % 1024 == 0 || !random.OneIn(3);
+      values.push_back(missing ? gap : random.Float(-9, 9));
+      values.push_back(missing ? gap : 6210000.0 + random.Float(-9, 9));
+    }
+    vlx_points points = {values.data(), 16384, 16, 2, fields};
+    vlx_voxels voxels = {16384};
+    for (const double origin : {0.0, 1.0, 6e6}) {
+      points.origin[1] = origin;
+      EXPECT_FAILS(vlx_voxelize(context, &voxelizer, &points, nullptr, &voxels), VLX_ERROR_RANGE,
+                   "on axis 1", "origin");
+    }
+    ASSERT_OK(vlx_points_choose_origin(&points, &voxelizer));
+    EXPECT_EQ(Values(points.origin, points.origin + 2), (Values{0, 6210000}));
+    ASSERT_OK(vlx_voxelize(context, &voxelizer, &points, nullptr, &voxels));
+  }
+}
+
+TEST(Origin, IsNotAskedForStrayOrExactPositions) {
+  const Context context = MakeCpuContext();
+  const auto locate = [&](float min, const Values &positions) {
+    const float size = 1;
+    const float range[] = {min, min + 10};
+    const vlx_voxelizer grid = vlx_voxelizer_grid(1, &size, range);
+    const vlx_field field = {0, VLX_F64};
+    const vlx_points points = {positions.data(), static_cast<int64_t>(positions.size()), 8, 1,
+                               &field};
+    Ints cells(positions.size());
+    Check(vlx_voxelize_dynamic(context, &grid, &points, cells.data(), nullptr));
+    return cells;
+  };
+  EXPECT_EQ(locate(0, {1e30, 1.5, NAN, 2.5}), (Ints{-1, 1, -1, 2}));
+  EXPECT_EQ(locate(0, {1e30, 1.5}), (Ints{-1, 1}));
+  EXPECT_EQ(locate(0, {6210000.5, 6210001}), (Ints{-1, -1}));
+  EXPECT_EQ(locate(6210000, {6210000.1, 6210002.1}), (Ints{0, 2}));
+  EXPECT_FAILS(STATUS_OF(locate(0, {6210000.1, 6210002.1})), VLX_ERROR_RANGE, "origin");
+  Values organized(size_t{63} * 1024, 1.5);
+  for (size_t i = 0; i < organized.size(); i += 64) organized[i] = 1e30;
+  EXPECT_EQ(locate(0, organized).at(1), 1);
+}
+
 TEST_F(FormatsTest, TextSurvivesTheWaysThatItIsSaved) {
   for (const char *text : {
            "1.5 2 3 0.5\n4 5 6.5 1",

@@ -135,10 +135,14 @@ TEST(Frame, AGapInAFieldThatNoFeatureReadsDropsNothing) {
 }
 
 TEST_P(Frames, AScanThatNeedsAnOriginIsRefusedWithoutOne) {
-  Points scan = DoublePoints({1, 6210000.1, 0, 1, 1, 6210000.3, 0, 1}, 4);
-  EXPECT_FAILS(STATUS_OF(RunScan(runner_, scan)), VLX_ERROR_RANGE, "axis 1", "origin");
-  scan.origin = {0, 6210000};
-  EXPECT_EQ(RunScan(runner_, scan).raw.voxels, 2);
+  const double values[] = {1, 6210000.1, 0, 1, 1, 6210000.3, 0, 1};
+  const vlx_field fields[] = {{0, VLX_F64}, {8, VLX_F64}, {16, VLX_F64}, {24, VLX_F64}};
+  vlx_points scan = {values, 2, 32, 4, fields};
+  vlx_result result;
+  EXPECT_FAILS(vlx_runner_run(runner_, scan, &result), VLX_ERROR_RANGE, "axis 1", "origin");
+  scan.origin[1] = 6210000;
+  ASSERT_OK(vlx_runner_run(runner_, scan, &result));
+  EXPECT_EQ(result.voxels, 2);
 }
 
 TEST_P(Frames, FurtherFieldsAreNotRead) {

@@ -1,7 +1,5 @@
 #include "tests/support/operands.h"
 
-#include <cstring>
-
 namespace vlxtest {
 
 vlx_axes Axes(const Ints &values) {
@@ -43,14 +41,6 @@ Points FloatPoints(const Floats &values, int32_t fields) {
           static_cast<int32_t>(values.size() / fields),
           fields * sizeof(float),
           fields};
-}
-
-Points DoublePoints(const std::vector<double> &values, int32_t fields) {
-  Points points = {std::vector<unsigned char>(values.size() * sizeof(double)),
-                   static_cast<int32_t>(values.size() / fields), fields * sizeof(double), fields};
-  std::memcpy(points.bytes.data(), values.data(), points.bytes.size());
-  for (int32_t i = 0; i < fields; i++) points.fields.push_back({i * sizeof(double), VLX_F64});
-  return points;
 }
 
 }  // namespace vlxtest

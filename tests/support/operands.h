@@ -70,7 +70,6 @@ struct Points {
 };
 
 Points FloatPoints(const Floats &values, int32_t fields);
-Points DoublePoints(const std::vector<double> &values, int32_t fields);
 
 // The written rows of vlx_voxels.
 struct Voxels {
