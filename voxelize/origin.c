@@ -73,16 +73,20 @@ double vlx_origin_choose(const vlx_grid *grid, const vlx_scan *scan, int32_t axi
   return round(middle / unit) * unit + 0.0;  // The sum turns -0 into 0.
 }
 
+static bool rounding_moves(const sample *taken, vlx_grid_axis along) {
+  for (int32_t i = 0; i < taken->count; i++) {
+    if (fabs(taken->positions[i] - (float)taken->positions[i]) > along.size / 100.0) return true;
+  }
+  return false;
+}
+
 static vlx_status check_axis(const vlx_grid *grid, const vlx_scan *scan, int32_t axis) {
   const vlx_dtype type = scan->fields[axis].type;
   if (type == VLX_F32 || vlx_dtype_size(type) < sizeof(float)) return VLX_OK;
   sample taken;
   take_sample(grid, scan, axis, &taken);
-  double shift = 0;
-  for (int32_t i = 0; i < taken.count; i++)
-    shift = fmax(shift, fabs(taken.positions[i] - (float)taken.positions[i]));
   const vlx_grid_axis along = grid->axes[axis];
-  if (shift <= along.size / 100.0) return VLX_OK;
+  if (!rounding_moves(&taken, along)) return VLX_OK;
   const double middle = median(&taken);
   if (float_holds(along, middle) || grid_holds(grid, along, middle)) return VLX_OK;
   return VLX_FAIL(VLX_ERROR_RANGE,
