@@ -56,10 +56,7 @@ static int32_t read_labels(vlx_layer_text *text, int32_t labels[VLX_MAX_HEAD_CLA
   const int32_t count =
       vlx_json_strings(&text->object, "classes", json, VLX_MAX_HEAD_CLASSES, names);
   enum { COMPARISONS_PER_VALUE = 16 };
-  if (text->object.status == VLX_OK) {
-    text->object.status = vlx_spend(text->reader, VLX_COST_VALUES,
-                                    count * graph->class_count / COMPARISONS_PER_VALUE);
-  }
+  vlx_text_spend(text, VLX_COST_VALUES, count * graph->class_count / COMPARISONS_PER_VALUE);
   for (int32_t i = 0; i < count; i++) {
     int32_t label = 0;
     while (label < graph->class_count && strcmp(graph->class_names[label], names[i]) != 0) label++;
