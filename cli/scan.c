@@ -151,19 +151,26 @@ static bool read_by_name(network *net, const options *given, scan *self) {
          read_fields(vlx_model_describe(net->model)->input, given, self) == VLX_OK;
 }
 
+static float float_step(double position) {
+  const float distance = fabsf((float)position);
+  return nextafterf(distance, INFINITY) - distance;
+}
+
 // No origin brings back the digits that a file of float32 has lost.
 static void note_coarse_positions(const scan *self) {
   const vlx_voxelizer *voxelizer = &self->model->input->voxelizer;
   const vlx_field *fields = self->points.fields;
+  bool first_is_fine = true;  // That settles it without a pass over the cloud.
+  for (int32_t axis = 0; axis < voxelizer->dims; axis++) {
+    if (fields && fields[axis].type != VLX_F32) return;
+    first_is_fine &=
+        float_step(vlx_points_value(&self->points, 0, axis)) <= voxelizer->voxel_size[axis] / 10;
+  }
   double min[VLX_MAX_DIMS];
   double max[VLX_MAX_DIMS];
-  for (int32_t axis = 0; fields && axis < voxelizer->dims; axis++) {
-    if (fields[axis].type != VLX_F32) return;
-  }
-  if (vlx_points_bounds(&self->points, voxelizer->dims, min, max) == 0) return;
+  if (first_is_fine || vlx_points_bounds(&self->points, voxelizer->dims, min, max) == 0) return;
   for (int32_t axis = 0; axis < voxelizer->dims; axis++) {
-    const float nearest = (float)fmax(fmax(min[axis], -max[axis]), 0);
-    const float step = nextafterf(nearest, INFINITY) - nearest;
+    const float step = float_step(fmax(fmax(min[axis], -max[axis]), 0));
     if (step <= voxelizer->voxel_size[axis] / 10) continue;
     fprintf(stderr,
             "%s: %s is stored as float32, in steps of %g or more, which is coarse for voxels of "

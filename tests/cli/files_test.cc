@@ -102,8 +102,9 @@ TEST_F(FilesTest, AMapThatFloat32HasSpoiltGetsANote) {
   ASSERT_EQ(Run(tiny_ + "map.bin"), 0) << err_;
   EXPECT_TRUE(Holds(err_, "map.bin: y is stored as float32, in steps of 0.5 or more"));
   WriteBin("stray.bin", {2.5, 6.5, 0.5, 3, 1, 3.5, 6210007, 0.5, 4, 1});
+  WriteBin("stray_first.bin", {3.5, 6210007, 0.5, 4, 1, 2.5, 6.5, 0.5, 3, 1});
   WriteNpy("map.npy", 5, {2.5, 6210000, 0.5, 3, 1});
-  ASSERT_EQ(Run(tiny_ + "stray.bin map.npy"), 0) << err_;
+  ASSERT_EQ(Run(tiny_ + "stray.bin stray_first.bin map.npy"), 0) << err_;
   EXPECT_FALSE(Holds(err_, "float32")) << err_;
 }
 
