@@ -1,5 +1,6 @@
 // What a view of points holds: its values, their bounds, and an origin for them.
 #include <math.h>
+#include <string.h>
 
 #include "core/dtype.h"
 #include "core/error.h"
@@ -55,19 +56,20 @@ vlx_status vlx_points_choose_origin(vlx_points *points, const vlx_voxelizer *vox
     all_float &= axis >= points->field_count || field_of(points, axis).type == VLX_F32;
   double min[VLX_MAX_DIMS];
   double max[VLX_MAX_DIMS];
-  const bool needed = !all_float && vlx_points_bounds(points, grid.dims, min, max) > 0;
+  if (all_float || vlx_points_bounds(points, grid.dims, min, max) == 0) {
+    memset(points->origin, 0, grid.dims * sizeof *points->origin);
+    return VLX_OK;
+  }
   const vlx_points positions = {.data = points->data,
                                 .count = points->count,
                                 .stride = points->stride,
                                 .field_count = grid.dims,
                                 .fields = points->fields};
   vlx_scan scan;
-  if (needed) VLX_TRY(vlx_scan_resolve(&positions, grid.dims, &scan));
+  VLX_TRY(vlx_scan_resolve(&positions, grid.dims, &scan));
   const vlx_float_mode callers = vlx_float_mode_enter();
-  for (int32_t axis = 0; axis < grid.dims; axis++) {
-    points->origin[axis] =
-        needed ? vlx_origin_choose(&grid, &scan, axis, VLX_MAX(-min[axis], max[axis])) : 0;
-  }
+  for (int32_t axis = 0; axis < grid.dims; axis++)
+    points->origin[axis] = vlx_origin_choose(&grid, &scan, axis, VLX_MAX(-min[axis], max[axis]));
   vlx_float_mode_leave(callers);
   return VLX_OK;
 }
