@@ -49,7 +49,7 @@ typedef struct vlx_metadata {
 // The file appears whole or not at all: a failure or an interrupt leaves an older file at `path` as
 // it was, and nothing beside it. To that end, the calling thread holds back the signals that ask a
 // program to end while a temporary file has a name. A link to a file is followed; a device or a
-// pipe is written in place.
+// pipe is written in place; a read-only file is refused.
 VLX_API vlx_status vlx_file_write(const char *path, const void *data, size_t bytes);
 
 // Writes a safetensors file in the same way. Names are distinct, and all text is UTF-8.
